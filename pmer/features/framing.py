@@ -1,0 +1,29 @@
+"""Cutting samples into frames, and derivatives along frames."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from pmer.arrays import Array
+from pmer.errors import PmerError
+
+# The spectra of this many frames stay in the processor's cache.
+BLOCK_FRAMES = 128
+
+
+def frame_view(samples: Array, length: int, hop: int) -> Array:
+    """Whole frames only, as a frames × length view with no copy."""
+    if len(samples) < length:
+        raise PmerError(f"too short: {len(samples)} samples, and one frame needs {length}")
+    return sliding_window_view(samples, length)[::hop]
+
+
+def deltas(frames: Array) -> Array:
+    """The regression slope over five frames; the first and last frame repeat at the edges."""
+    first, last = frames[:1], frames[-1:]
+    padded = np.concatenate([first, first, frames, last, last])
+    slope = padded[4:] - padded[:-4]
+    slope *= 2
+    slope += padded[3:-1]
+    slope -= padded[1:-3]
+    slope *= 0.1
+    return slope

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: nothing here touches a file."""

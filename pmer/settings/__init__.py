@@ -1,0 +1,1 @@
+"""Typed settings and the configs that change them."""
