@@ -1,0 +1,230 @@
+"""Agglomerative clustering under d(i, j) = |pᵢ − pⱼ|² + oᵢ + oⱼ, for points p and offsets o.
+
+A PLDA distance has this form. Ward and average linkage then need only each cluster's mean, size
+and offset, so no N × N matrix is made. Both are reducible: clusters that are each other's nearest
+can merge at once, in any order, and the tree is the one that merging a pair at a time gives.
+"""
+
+from typing import Literal
+
+import numpy as np
+
+from pmer.arrays import Array
+from pmer.errors import PmerError
+
+Method = Literal["ward", "average", "complete"]
+
+EXACT_LIMIT = 200_000
+COMPLETE_LIMIT = 20_000
+ANCHORS = 20_000
+_TILE_ROWS, _TILE_COLUMNS = 64, 1024  # a tile of distances stays in the processor's cache
+
+
+def linkage(points: Array, method: Method = "ward", *, offsets: Array | None = None) -> Array:
+    """The tree in SciPy's format; exact up to `EXACT_LIMIT` points.
+
+    Ward takes d as a squared distance, so its heights are SciPy's on √d; the others' are on d.
+    With offsets, d may be negative, and the heights are those of d − min d.
+    """
+    count = len(points)
+    if count < 2:
+        return np.empty((0, 4))
+    centred = np.asarray(points, np.float64) - np.mean(points, 0, np.float64)
+    own = np.zeros(count) if offsets is None else np.array(offsets, np.float64)
+    if method == "complete":
+        tree = _complete(centred, own)
+    elif count <= EXACT_LIMIT:
+        tree = _tree(*_Clusters(centred, np.ones(count), own, method == "ward").merge_all())
+    else:
+        tree = _through_anchors(centred, own, method == "ward")
+    if offsets is not None:
+        tree[:, 2] -= tree[0, 2]
+    if method == "ward":
+        tree[:, 2] = np.sqrt(tree[:, 2])
+    return tree
+
+
+def cut(tree: Array, k: int) -> Array:
+    """Labels from 0 for exactly `k` clusters, even where heights tie."""
+    count = len(tree) + 1
+    if not 1 <= k <= count:
+        raise PmerError(f"cannot make {k} clusters of {count} items")
+    parent = np.arange(2 * count - 1)
+    parent[tree[: count - k, :2].astype(np.intp)] = np.arange(count, 2 * count - k)[:, None]
+    while not np.array_equal(grandparent := parent[parent], parent):
+        parent = grandparent
+    return np.unique(parent[:count], return_inverse=True)[1]
+
+
+class _Clusters:
+    """The clusters still to be merged; each is named by one of its members."""
+
+    def __init__(self, means: Array, sizes: Array, offsets: Array, ward: bool) -> None:
+        self.means, self.sizes, self.offsets, self.ward = means, sizes, offsets, ward
+
+    def merge_all(self) -> tuple[Array, Array]:
+        """The pairs of names that merge, children before parents, and their heights."""
+        count = len(self.sizes)
+        names, stale = np.arange(count), np.arange(count)
+        nearest, cost = np.zeros(count, np.intp), np.zeros(count)
+        formed_at = np.full(count, -np.inf)
+        pairs, heights = [], []
+        while len(names) > 1:
+            nearest[stale] = self._nearest(stale)
+            cost[stale] = self._cost(stale, nearest[stale])
+            kept, gone = self._mutual_pairs(nearest, cost)
+            # Rounding must not put a parent below its child.
+            formed_at[kept] = np.maximum(cost[kept], np.maximum(formed_at[kept], formed_at[gone]))
+            pairs.append(np.column_stack([names[kept], names[gone]]))
+            heights.append(formed_at[kept])
+            alive = self._merge(kept, gone)
+            changed = ~alive
+            changed[kept] = True
+            stale = np.flatnonzero((changed | changed[nearest])[alive])
+            nearest = (alive.cumsum() - 1)[nearest[alive]]
+            names, cost, formed_at = names[alive], cost[alive], formed_at[alive]
+        return np.concatenate(pairs), np.concatenate(heights)
+
+    def _cost(self, a: Array, b: Array) -> Array:
+        gap = self.means[a] - self.means[b]
+        cost = np.einsum("ij,ij->i", gap, gap) + (self.offsets[a] + self.offsets[b])
+        return cost * 2 / (1 / self.sizes[a] + 1 / self.sizes[b]) if self.ward else cost
+
+    def _nearest(self, rows: Array) -> Array:
+        norms = np.einsum("ij,ij->i", self.means, self.means) + self.offsets
+        queries = np.column_stack([self.means[rows], norms[rows], np.ones(len(rows))])
+        targets = np.column_stack([-2 * self.means, np.ones(len(norms)), norms])
+        if not self.ward:
+            return _smallest_products(queries, targets, rows)
+        # Queries of one size share Ward's weights, which then fold into the matrix product.
+        inverse, nearest = 1 / self.sizes, np.empty(len(rows), np.intp)
+        sizes, counts = np.unique(inverse[rows], return_counts=True)
+        rest = np.ones(len(rows), bool)
+        for size in sizes[counts >= _TILE_ROWS]:
+            same = inverse[rows] == size
+            weighted = targets / (inverse + size)[:, None]
+            nearest[same] = _smallest_products(queries[same], weighted, rows[same])
+            rest &= ~same
+        nearest[rest] = _smallest_products(queries[rest], targets, rows[rest], inverse)
+        return nearest
+
+    def _mutual_pairs(self, nearest: Array, cost: Array) -> tuple[Array, Array]:
+        index = np.arange(len(nearest))
+        mutual = nearest[nearest] == index
+        kept = np.flatnonzero(mutual & (index < nearest))
+        if not len(kept):  # ties can leave only cycles
+            kept = cost.argmin(keepdims=True)
+            return kept, nearest[kept]
+        # Copies of one point all name the same neighbour, and would merge one pair a round.
+        tied = np.flatnonzero(~mutual & (cost == cost[nearest]))
+        if len(tied) < 2:
+            return kept, nearest[kept]
+        tied = tied[np.argsort(nearest[tied], kind="stable")]
+        a, b = tied[:-1:2], tied[1::2]
+        close = self._cost(a, b) <= np.minimum(cost[a], cost[b])
+        return np.concatenate([kept, a[close]]), np.concatenate([nearest[kept], b[close]])
+
+    def _merge(self, kept: Array, gone: Array) -> Array:
+        share = self.sizes[gone] / (self.sizes[kept] + self.sizes[gone])
+        gap = self.means[gone] - self.means[kept]
+        first, second = self.offsets[kept], self.offsets[gone]
+        if self.ward:
+            self.offsets[kept] = (1 - share) ** 2 * first + share**2 * second
+        else:
+            spread = share * (1 - share) * np.einsum("ij,ij->i", gap, gap)
+            self.offsets[kept] = first + share * (second - first) + spread
+        self.means[kept] += share[:, None] * gap
+        self.sizes[kept] += self.sizes[gone]
+        alive = np.ones(len(self.sizes), bool)
+        alive[gone] = False
+        self.means, self.sizes = self.means[alive], self.sizes[alive]
+        self.offsets = self.offsets[alive]
+        return alive
+
+
+def _smallest_products(
+    queries: Array, targets: Array, own: Array | None = None, inverse_sizes: Array | None = None
+) -> Array:
+    """For each query, the target with the smallest inner product, other than its `own`."""
+    nearest, lowest = np.zeros(len(queries), np.intp), np.full(len(queries), np.inf)
+    # Long vectors make the product, not the search, the main cost, and it likes large tiles.
+    height = max(_TILE_ROWS, 2 * queries.shape[1], _TILE_ROWS * _TILE_COLUMNS // len(targets))
+    lines = np.arange(len(queries))
+    for left in range(0, len(targets), _TILE_COLUMNS):
+        columns = slice(left, left + _TILE_COLUMNS)
+        panel = np.ascontiguousarray(targets[columns].T)
+        found, value = np.empty_like(nearest), np.empty_like(lowest)
+        inside = (
+            lines[:0]
+            if own is None
+            else np.flatnonzero(own // _TILE_COLUMNS * _TILE_COLUMNS == left)
+        )
+        for top in range(0, len(queries), height):
+            rows = slice(top, top + height)
+            tile = queries[rows] @ panel
+            if own is not None and inverse_sizes is not None:
+                tile /= inverse_sizes[own[rows], None] + inverse_sizes[columns]
+            if own is not None and len(inside) and inside[0] < rows.stop and top <= inside[-1]:
+                here = inside[(inside >= top) & (inside < rows.stop)]
+                tile[here - top, own[here] - left] = np.inf
+            found[rows] = best = tile.argmin(1)
+            value[rows] = tile[lines[: len(tile)], best]
+        better = value < lowest
+        nearest[better], lowest[better] = found[better] + left, value[better]
+    return nearest
+
+
+def _tree(pairs: Array, heights: Array) -> Array:
+    """Sort the merges by height, and number the clusters as SciPy does."""
+    count = len(heights) + 1
+    order = np.argsort(heights, kind="stable")
+    node, size, rows = list(range(count)), [1] * count, []
+    for number, (kept, gone) in enumerate(pairs[order].tolist(), count):
+        size[kept] += size[gone]
+        rows.append((*sorted((node[kept], node[gone])), 0, size[kept]))
+        node[kept] = number
+    tree = np.array(rows, np.float64)
+    tree[:, 2] = heights[order]
+    return tree
+
+
+def _through_anchors(points: Array, offsets: Array, ward: bool) -> Array:
+    """Group the points around a sample of them, then build the exact tree of the groups."""
+    anchors = points[np.random.default_rng(0).permutation(len(points))[:ANCHORS]]
+    targets = np.column_stack([-2 * anchors, (anchors**2).sum(1)])
+    nearest = _smallest_products(np.column_stack([points, np.ones(len(points))]), targets)
+    _, first, group, sizes = np.unique(
+        nearest, return_index=True, return_inverse=True, return_counts=True
+    )
+    means = np.column_stack([np.bincount(group, column) for column in points.T]) / sizes[:, None]
+    if ward:
+        own = np.bincount(group, offsets) / sizes**2
+    else:
+        own = np.bincount(group, offsets + ((points - means[group]) ** 2).sum(1)) / sizes
+    pairs, heights = _Clusters(means, sizes.astype(float), own, ward).merge_all()
+    members = np.flatnonzero(first[group] != np.arange(len(points)))
+    return _tree(
+        np.concatenate([np.column_stack([first[group[members]], members]), first[pairs]]),
+        np.concatenate([np.full(len(members), heights.min()), heights]),
+    )
+
+
+def _complete(points: Array, offsets: Array) -> Array:
+    from scipy.cluster import hierarchy
+    from scipy.spatial.distance import pdist
+
+    count = len(points)
+    if count > COMPLETE_LIMIT:
+        raise PmerError(
+            f"complete linkage holds every pair, and takes at most {COMPLETE_LIMIT:,} items, "
+            f"not {count:,}: use Ward or average linkage"
+        )
+    distances, start = pdist(points, "sqeuclidean"), 0
+    for row in range(count - 1):
+        distances[start : start + count - row - 1] += offsets[row] + offsets[row + 1 :]
+        start += count - row - 1
+    lowest = distances.min()
+    distances -= lowest
+    tree = hierarchy.linkage(distances, "complete")
+    tree[:, 2] += lowest
+    return tree
