@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.models.scaling import Scaling, fit_normal_scores, learn_log_weights, squared_distances
+from pmer.models.columns import ColumnMap, fit_normal_scores, learn_log_weights, squared_distances
 from pmer.settings.music import BackgroundSettings
 
 _INNER_FOLDS = 4
@@ -17,7 +17,7 @@ _BLOCK_SONGS = 2048
 
 @dataclass(frozen=True)
 class Regression:
-    scaling: Scaling
+    scaling: ColumnMap
     centres: Array  # basis × features, each the mean of a few songs
     weights: Array  # basis × (2 + directions of taste)
     bias: Array
