@@ -1,104 +1,54 @@
-"""Putting the columns of any feature table on one footing, then weighting them by relevance."""
+"""Putting a vector's columns on one scale."""
 
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
 from pmer.arrays import Array
 
-_SCORES = np.linspace(-2.5, 2.5, 17)
-_QUANTILES = np.array([0, *(NormalDist().cdf(score) for score in _SCORES[1:-1]), 1])
-_MOST_SONGS = 1000  # that relevance is learned from; its cost is their cube
-_LOG_WEIGHT_DEVIATION = 1.4
-_EVALUATIONS = 25
+_LIMIT = 4.0  # deviations; a statistic that went astray counts for no more
 
 
 @dataclass(frozen=True)
 class Scaling:
-    """A rising, piecewise linear map for each column, constant beyond its ends."""
+    """Gives the supervector and the summary the same total variance.
 
-    knots: Array  # columns × knots
-    levels: Array  # columns × knots
-
-    def apply(self, inputs: Array) -> Array:
-        columns = zip(inputs.T, self.knots, self.levels, strict=True)
-        return np.array([np.interp(*column) for column in columns]).T
-
-    def weighted(self, weights: Array) -> "Scaling":
-        """With the columns' variances multiplied by `weights`."""
-        return Scaling(self.knots, (self.levels * np.sqrt(weights)[:, None]).astype(np.float32))
-
-
-def fit_normal_scores(inputs: Array) -> Scaling:
-    """Maps each column to about a standard normal, whatever its unit, skew or outliers."""
-    knots = np.quantile(inputs, _QUANTILES, axis=0).T.astype(np.float64)
-    # Equal knots share their mean score, so that a column with few values has no jumps.
-    tied = knots[:, :, None] == knots[:, None, :]
-    levels = tied @ _SCORES / tied.sum(axis=2)
-    scores = Scaling(knots, levels).apply(inputs)
-    levels -= scores.mean(axis=0)[:, None]
-    deviation = scores.std(axis=0)[:, None]
-    return Scaling(knots, levels / np.where(deviation > 1e-9, deviation, np.inf))
-
-
-def squared_distances(first: Array, second: Array) -> Array:
-    distances = first @ second.T
-    distances *= -2
-    distances += np.vecdot(first, first)[:, None]
-    distances += np.vecdot(second, second)
-    return np.maximum(distances, 0, out=distances)
-
-
-def learn_log_weights(
-    scores: Array, targets: Array, song_weights: Array, rng: np.random.Generator
-) -> Array:
-    """Automatic relevance determination: each column's log weight in a Gaussian process.
-
-    The weights maximise the marginal likelihood under a log-normal prior, which leaves them near
-    one where the songs are too few to tell.
+    Each statistic of the summary has its own unit. The supervector's columns share one, and keep
+    their proportions: a component that frames seldom visit should count for little.
     """
-    from scipy.optimize import minimize  # slow to import, and prediction does not need it
 
-    rows = rng.permutation(len(scores))[:_MOST_SONGS]
-    targets = targets[rows] - targets[rows].mean(axis=0)
-    targets /= targets.std(axis=0) + 1e-6
-    width = scores.shape[1]
-    found = minimize(
-        relevance_objective,
-        np.r_[np.zeros(width), -2, 0, -1],
-        args=(scores[rows] / np.sqrt(width), targets, song_weights[rows]),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=[(-8, 8)] * (width + 3),
-        options={"maxfun": _EVALUATIONS},
-    )
-    return _LOG_WEIGHT_DEVIATION * found.x[:width]
+    deviations: Array  # of each column
+    summary_size: int
+
+    def apply(self, centred: Array) -> Array:
+        scaled = centred / self.deviations
+        summary = scaled[:, scaled.shape[1] - self.summary_size :]
+        np.clip(summary, -_LIMIT, _LIMIT, out=summary)
+        scaled *= self.weights
+        return scaled
+
+    @property
+    def weights(self) -> Array:
+        sizes = np.array([len(self.deviations) - self.summary_size, self.summary_size])
+        return np.repeat(np.maximum(sizes, 1) ** -0.5, sizes).astype(np.float32)
+
+    def gains_for(self, scaled: Array) -> Array:
+        """The factors that give other recordings' scaled columns the training set's variances."""
+        prior = 10  # rows' worth of belief that the variances have not changed
+        variances = _variances(scaled / self.weights, self.summary_size)
+        variances = (len(scaled) * variances + prior) / (len(scaled) + prior)
+        return (variances**-0.5).astype(np.float32)
 
 
-def relevance_objective(
-    parameters: Array, scores: Array, targets: Array, song_weights: Array
-) -> tuple[float, Array]:
-    """The negative log posterior and its gradient, under a squared-exponential kernel.
+def fit_scaling(centred: Array, summary_size: int) -> Scaling:
+    deviations = np.sqrt(_variances(centred, summary_size)).astype(np.float32)
+    # A column that never varied tells nothing, whatever it does later.
+    deviations[deviations <= 1e-5 * np.abs(centred).max(axis=0)] = np.inf
+    return Scaling(deviations, summary_size)
 
-    The parameters are the columns' standardised log weights, then the logarithms of a common
-    weight, the signal's variance and the noise's.
-    """
-    from scipy.linalg import cho_factor, lapack
 
-    own, (common, signal, noise) = parameters[:-3], parameters[-3:]
-    points = scores * np.exp(0.5 * (_LOG_WEIGHT_DEVIATION * own + common))
-    kernel = np.exp(signal - squared_distances(points, points))
-    noises = np.exp(noise) / song_weights
-    factor = cho_factor(kernel + np.diag(noises), lower=True, check_finite=False)[0]
-    inverse = np.tril(lapack.dpotri(factor, lower=True)[0])
-    inverse += np.tril(inverse, -1).T
-    dual, outputs = inverse @ targets, targets.shape[1]
-    value = 0.5 * (np.vdot(dual, targets) + own @ own) + outputs * np.log(factor.diagonal()).sum()
-
-    slope = 0.5 * (outputs * inverse - dual @ dual.T)  # of the value, in the covariance
-    by_noise = slope.diagonal() @ noises
-    slope *= kernel
-    by_weight = 2 * ((slope @ points - slope.sum(axis=1)[:, None] * points) * points).sum(axis=0)
-    by_own = _LOG_WEIGHT_DEVIATION * by_weight + own
-    return float(value), np.r_[by_own, by_weight.sum(), slope.sum(), by_noise]
+def _variances(centred: Array, summary_size: int) -> Array:
+    variances = np.einsum("nd,nd->d", centred, centred, dtype=np.float64) / len(centred)
+    supervector = variances[: len(variances) - summary_size]
+    supervector[:] = supervector.sum() / max(len(supervector), 1)
+    return variances

@@ -1,0 +1,49 @@
+"""Settings of the speech pipeline. The defaults are `--config default`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class SpeechFeatureSettings:
+    style: Literal["pmer", "kaldi"] = "pmer"  # kaldi: Kaldi's default MFCCs, without dither
+    deltas: bool = True  # add first and second deltas to the 13 MFCCs
+    drop_silence: bool = True  # leave out frames far below the loudest one
+    silence_db: float = 35.0  # how far below
+    prosody: bool = True  # add pitch and voice quality to the frames, and make the level relative
+    statistics: bool = True  # summarise the clip's prosody and spectrum
+    encoder: str = ""  # hub name or folder of a pretrained network whose layers join the summary
+    encoder_layers: tuple[int, ...] = (1, 2, 3)  # counted from 1; none: the upper two thirds
+
+
+@dataclass(frozen=True)
+class UbmSettings:
+    components: int = 64  # 0: no UBM, and a clip's vector is its summary alone
+    iterations: int = 8  # of EM
+    neutral_only: bool = False  # within a corpus, train on neutral speech alone, as the paper does
+
+
+@dataclass(frozen=True)
+class SupervectorSettings:
+    relevance: float = 16.0  # frames that a component needs to move halfway to their mean
+
+
+@dataclass(frozen=True)
+class PldaSettings:
+    # shrinkage: closed form on standardised vectors; em: Prince and Elder's; none: the baseline
+    method: Literal["shrinkage", "em", "none"] = "shrinkage"
+    rank: int = 32  # most columns of F; it never has more than classes - 1
+    within_rank: int = 40  # em: columns of G
+    iterations: int = 10  # em
+    shrinkage: float = 1.0  # shrinkage: the ridge, as a multiple of a vector's squared length
+    centre_speakers: bool = True  # take speakers' means out of the training vectors
+
+
+@dataclass(frozen=True)
+class ClusterSettings:
+    linkage: Literal["ward", "average", "complete"] = "ward"
+    # Take out each speaker's mean. auto: as far as the means do not look like emotions
+    centre_speakers: Literal["auto", "always", "never"] = "auto"
+    find_voices: bool = True  # group clips without a speaker id by voice, and centre those groups
+    adaptation: float = 0.6  # 0 to 1: the say of the unlabelled recordings' own structure
+    refine: bool = True  # move clips between clusters by a Gaussian mixture started from the cut
