@@ -63,10 +63,15 @@ class Mixture(NamedTuple):
         components = Gaussians(self.means[..., None, :, :], self.covariances)
         log_joint = components.log_density(points[..., None, :])
         log_joint += np.log(np.maximum(self.weights, 1e-300))
-        peak = log_joint.max(axis=-1, keepdims=True)
-        joint = np.exp(np.maximum(log_joint - peak, -200))
-        total = joint.sum(axis=-1, keepdims=True)
-        return joint / total, (np.log(total) + peak)[..., 0]
+        return normalise(log_joint)
+
+
+def normalise(log_joint: Array) -> tuple[Array, Array]:
+    """Probabilities along the last axis, and the logarithm of what they summed to."""
+    peak = log_joint.max(axis=-1, keepdims=True)
+    joint = np.exp(np.maximum(log_joint - peak, -200))  # subnormal floats are slow
+    total = joint.sum(axis=-1, keepdims=True)
+    return joint / total, (np.log(total) + peak)[..., 0]
 
 
 def outer(vectors: Array) -> Array:

@@ -1,6 +1,7 @@
 """The default background: a kernel regression, and a prior over how listeners depart from it."""
 
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -16,11 +17,13 @@ from pmer.models.regression import Regression, train_regression
 from pmer.models.relevance import Relevance, choose_relevance
 from pmer.settings.music import AdaptSettings, BackgroundSettings
 
-_MOST_LISTENERS = 500  # plenty for a Gaussian in nine dimensions
-_TASTE_VARIANCES = (0.01, 0.03, 0.1, 0.3, 1.0)  # in units of the listener's noise
+_MOST_LISTENERS = 500  # plenty for a prior in nine dimensions
+_TASTE_VARIANCES = (0.003, 0.03, 0.1, 0.3, 1.0, 3.0)  # in units of the listener's noise
 _USUAL_TASTE_VARIANCE = 0.1
-_USUAL_NOISE = 0.3  # the deviation of one listener around a song's mean rating
-_SCOUTING_STEPS, _PRIOR_STEPS = 4, 20
+_DIVERSITIES = (1.0, 0.3, 0.1)  # how much listeners differ, where 1 is usual
+_LISTENERS_FOR_DIVERSITY = 10
+_NOISE_SHARE = 0.7  # of the error; the rest lies in the listeners' transforms
+_SCOUTING_STEPS, _PRIOR_STEPS = 3, 12
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class KernelBackground:
     covariance: Array  # 2 × 2, of the training ratings around predictions that did not see them
     prior: ListenerPrior
     taste_variance: float
+    least_noise: float  # the variance of rounding to the rating scale
+    knows_listeners: bool  # false after training on mean ratings
     relevance: Relevance
 
     def encode(self, inputs: Array) -> Array:
@@ -42,17 +47,15 @@ class KernelBackground:
     ) -> BayesListener | RegionListener:
         """The listener who gave `values` (N × 2) to the encoded songs."""
         values = checked_values(values, len(encoded))
+        if settings.method == "bayes" and len(values):
+            return self._infer(encoded, values)
         if settings.method == "bayes":
-            if len(values) == 0:
-                return self._unadapted()
-            return listener.infer_listener(self.prior, encoded, values, self.centre)
+            return self._unadapted
         means = _usual_means(self.prior, encoded)
         settings = self.relevance.resolve(settings)
         transforms = listener.fit_regions(means[None], self.covariance, values[None], settings)[0]
         centre = _usual_means(self.prior, self.centre)
-        return RegionListener(
-            self._unadapted(), listener.region_tying(settings), transforms, centre
-        )
+        return RegionListener(self._unadapted, listener.region_tying(settings), transforms, centre)
 
     def design(self, encoded: Array) -> Array:
         """Features on which a listener's departure has standard normal weights and unit noise."""
@@ -62,22 +65,29 @@ class KernelBackground:
             [maplr.extend(encoded[:, :2]) @ np.linalg.cholesky(spread), encoded[:, 2:]]
         )
 
-    def _unadapted(self) -> BayesListener:
-        size = len(self.regression.bias) - 2
-        return BayesListener(
-            parameters=self.prior.mean,
-            transform_covariance=np.zeros((6, 6)),
-            noise=self.covariance,
-            taste=np.zeros((size, 5)),
-            taste_covariance=np.zeros((size, size)),
-            shift=np.zeros(2),
-        )
-
     def with_prior_of(self, donor: "KernelBackground") -> "KernelBackground":
         """This regression with the donor's listeners, whose mean transform becomes the identity."""
         mean = np.concatenate([maplr.IDENTITY.ravel(), donor.prior.mean[6:]])
         prior = ListenerPrior(mean, donor.prior.covariance)
         return replace(donor, regression=self.regression, centre=self.centre, prior=prior)
+
+    def _infer(self, encoded: Array, values: Array) -> BayesListener:
+        found = listener.infer_listener(self.prior, encoded, values, self.centre)
+        return replace(found, noise=floor_covariance(found.noise, self.least_noise))
+
+    @cached_property
+    def _unadapted(self) -> BayesListener:
+        """An unknown listener, or the mean rating where training saw nothing else."""
+        anyone = self._infer(np.empty((0, len(self.regression.bias))), np.empty((0, 2)))
+        anyone = replace(anyone, parameters=self.prior.mean, shift=np.zeros(2))
+        if self.knows_listeners:
+            return anyone
+        return replace(
+            anyone,
+            noise=self.covariance,
+            transform_covariance=0 * anyone.transform_covariance,
+            taste_covariance=0 * anyone.taste_covariance,
+        )
 
 
 def train_kernel(
@@ -94,7 +104,7 @@ def train_kernel(
     centre = encoded[:, :2].mean(axis=0)
     # Listeners are measured against the errors that the regression makes on unseen songs.
     encoded[:, :2] = held_out
-    prior, taste_variance = _learn_prior(encoded, ratings)
+    prior, taste_variance = _learn_prior(encoded, centre, ratings)
     means = _usual_means(prior, encoded)
     covariance = _error_covariance(means, ratings)
 
@@ -103,36 +113,66 @@ def train_kernel(
         return listener.move(transforms, means[test], listener.region_tying(adaptation))
 
     relevance = choose_relevance(ratings, trial, rng, iterations=(1,))
-    return KernelBackground(regression, centre, covariance, prior, taste_variance, relevance)
+    return KernelBackground(
+        regression,
+        centre,
+        covariance,
+        prior,
+        taste_variance,
+        least_noise=_rounding_variance(ratings.values),
+        knows_listeners=ratings.listener is not None,
+        relevance=relevance,
+    )
 
 
-def _learn_prior(encoded: Array, ratings: Ratings) -> tuple[ListenerPrior, float]:
+def _learn_prior(encoded: Array, centre: Array, ratings: Ratings) -> tuple[ListenerPrior, float]:
     """The prior over listeners and the variance of their taste, by marginal likelihood."""
-    errors = _error_covariance(encoded[:, :2], ratings)
+    noise = _error_covariance(encoded[:, :2], ratings)
+    if ratings.listener is None:
+        # Averaging has removed each listener's noise, which is about as large as the spread
+        # between songs.
+        noise += np.diag(ratings.values.var(axis=0))
+    noise *= _NOISE_SHARE
     listeners = ratings.by_listener(2, _MOST_LISTENERS)
     if not listeners:
-        # A mean rating has lost the noise that one listener will add.
-        noise = errors + _USUAL_NOISE**2 * np.eye(2) * (ratings.listener is None)
-        return vague_prior(noise), _USUAL_TASTE_VARIANCE
-    vague = vague_prior(0.7 * errors)  # the rest is in the listeners' transforms
+        return vague_prior(noise, centre), _USUAL_TASTE_VARIANCE
     counts = np.array([len(rows) for rows in listeners])
 
-    def scout(taste_variance: float) -> tuple[float, float, ListenerPrior, Evidence]:
+    @cache
+    def gather(taste_variance: float) -> tuple[Evidence, float]:
         scaled = _scale_taste(encoded, taste_variance)
-        scatters, log_evidence = [], 0.0
+        scatters, log_volume = [], 0.0
         for rows in listeners:
             scatter, _, covariance = listener.integrate_taste(
                 scaled[ratings.song[rows]], ratings.values[rows]
             )
             scatters.append(scatter)
-            log_evidence += np.linalg.slogdet(covariance)[1]
-        evidence = Evidence(np.stack(scatters), counts)
-        prior = vague.refit(evidence, vague, _SCOUTING_STEPS)
-        log_evidence += prior.posterior(evidence).log_evidence.sum()
-        return log_evidence, taste_variance, prior, evidence
+            log_volume += np.linalg.slogdet(covariance)[1]
+        return Evidence(np.stack(scatters), counts), log_volume
 
-    _, taste_variance, prior, evidence = max(map(scout, _TASTE_VARIANCES))
-    return prior.refit(evidence, vague, _PRIOR_STEPS), taste_variance
+    def fit(taste_variance: float, diversity: float, steps: int) -> ListenerPrior:
+        vague = vague_prior(noise, centre, diversity)
+        return vague.refit(gather(taste_variance)[0], vague, steps)
+
+    @cache
+    def log_evidence(taste_variance: float, diversity: float) -> float:
+        evidence, log_volume = gather(taste_variance)
+        prior = fit(taste_variance, diversity, _SCOUTING_STEPS)
+        return log_volume + prior.posterior(evidence).log_evidence.sum()
+
+    taste_variance = max(_TASTE_VARIANCES, key=lambda variance: log_evidence(variance, 1.0))
+    # EM hardly moves a variance towards zero, so listeners who are alike need a narrower start.
+    # A few listeners can be alike by chance.
+    diversities = _DIVERSITIES if len(listeners) >= _LISTENERS_FOR_DIVERSITY else (1.0,)
+    diversity = max(diversities, key=lambda choice: log_evidence(taste_variance, choice))
+    return fit(taste_variance, diversity, _PRIOR_STEPS), taste_variance
+
+
+def _rounding_variance(values: Array) -> float:
+    """A twelfth of the squared step of a scale with the values that nearly all ratings take."""
+    counts = np.sort(np.unique(values, return_counts=True)[1])[::-1]
+    steps = max(np.searchsorted(counts.cumsum(), 0.95 * counts.sum()), 1)
+    return float((np.ptp(values) / steps) ** 2 / 12 + LEAST_VARIANCE)
 
 
 def _scale_taste(encoded: Array, variance: float) -> Array:
