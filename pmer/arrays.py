@@ -1,7 +1,36 @@
-"""The array type that signatures use; docstrings give shapes and units."""
+"""The array types that signatures use, and arrays of text."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+
+class Matrix(Protocol):
+    """Rows that are read a slice at a time: an array, or a matrix that stays on disk."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: slice, /) -> Array: ...
+
+
+def texts(values: Iterable[str]) -> Array:
+    """An array of strings in which one long entry does not widen the rest."""
+    return np.fromiter(map(str, values), object)
+
+
+def blanks(count: int) -> Array:
+    return np.full(count, "", object)
+
+
+def positions_by_value(values: Array) -> dict[Any, Array]:
+    """Where each distinct value stands, in the values' sorted order."""
+    order = np.argsort(values, kind="stable")
+    names, starts = np.unique(values[order], return_index=True)
+    return dict(zip(names.tolist(), np.split(order, starts[1:]), strict=False))

@@ -1,5 +1,59 @@
 """The exceptions that pmer raises on purpose."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class PmerError(Exception):
     """A problem that the user can mend. The message names its cause."""
+
+
+class UsageError(PmerError):
+    """A request that cannot be right, whatever the files hold."""
+
+
+class WriteError(PmerError):
+    """An output could not be written; what was there before is untouched."""
+
+
+class DataError(PmerError):
+    """Everything that is wrong with some input."""
+
+    _SHOWN = 10
+
+    def __init__(self, problems: list[str]) -> None:
+        super().__init__(problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        lines = self.problems[: self._SHOWN]
+        if len(self.problems) > self._SHOWN:
+            lines.append(f"and {len(self.problems) - self._SHOWN} more (see `pmer validate`)")
+        return "\n".join(lines)
+
+
+class Problems:
+    """Collects errors, so that the user hears of all of them in one go.
+
+    A `patient` collector never raises, so a reader that is given one returns what it could read.
+    """
+
+    def __init__(self, patient: bool = False) -> None:
+        self.messages: list[str] = []
+        self._patient = patient
+
+    def add(self, message: str) -> None:
+        self.messages.append(message)
+
+    @contextmanager
+    def collect(self) -> Iterator[None]:
+        try:
+            yield
+        except DataError as error:
+            self.messages += error.problems
+        except PmerError as error:
+            self.add(str(error))
+
+    def raise_any(self) -> None:
+        if self.messages and not self._patient:
+            raise DataError(self.messages)

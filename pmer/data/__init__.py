@@ -1,0 +1,1 @@
+"""What users bring: recordings, vectors and ratings, and the splits made of them."""

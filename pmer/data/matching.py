@@ -1,0 +1,137 @@
+"""Finding the song that a rating or a name means."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from pmer.arrays import Array
+from pmer.data.folders import without_extension
+from pmer.data.ratings import Rating, Ratings
+from pmer.data.recordings import Recordings
+from pmer.errors import PmerError, Problems
+from pmer.io.cache import Cache, file_state
+from pmer.io.decoders import stream_fingerprint
+from pmer.io.tables import clean
+from pmer.parallel import Workers
+
+
+class SongIndex:
+    def __init__(self, songs: Recordings) -> None:
+        self.songs = songs
+        self._by_id = {name: row for row, name in enumerate(songs.ids)}
+        self._fingerprints: dict[int, str] = {}
+
+    def named(self, name: str) -> int | None:
+        """By id, or as people also write it: with its extension, or with Windows' separators."""
+        if name in self._by_id:
+            return self._by_id[name]
+        loose = _loose(name)
+        rows = self._by_loose_name.get(loose) or self._by_loose_name.get(without_extension(loose))
+        if rows and len(rows) > 1:
+            raise PmerError(f"{name} may mean {' or '.join(self.songs.ids[rows])}")
+        return rows[0] if rows else None
+
+    def fingerprint(self, row: int) -> str:
+        """Empty where the song is not a readable audio file."""
+        if row not in self._fingerprints:
+            self._fingerprints[row] = self._compute_fingerprint(row)
+        return self._fingerprints[row]
+
+    def find(self, rating: Rating) -> int | None:
+        """A rating with a fingerprint goes to that audio, whatever its name is now."""
+        if (
+            not rating.fingerprint
+            or not isinstance(self.songs.paths[0], str)
+            or self.songs.imported
+        ):
+            return self.named(rating.song)
+        row = self._by_id.get(rating.song)
+        if row is not None and self.fingerprint(row) == rating.fingerprint:
+            return row
+        return self._by_fingerprint.get(rating.fingerprint)
+
+    def find_all(self, ratings: Sequence[Rating]) -> Array:
+        rows, problems = [], Problems()
+        for rating in ratings:
+            try:
+                if (row := self.find(rating)) is None:
+                    raise PmerError(self.why_missing(rating.song))
+                rows.append(row)
+            except PmerError as error:
+                problems.add(f"{rating.where}: {error}")
+        problems.raise_any()
+        return np.array(rows, np.intp)
+
+    def why_missing(self, name: str) -> str:
+        if self.named(name) is not None:
+            return f"{name} is now other audio than was rated, and no song has the rated audio"
+        near = self._by_hint.get(_hint(name))
+        return f"there is no audio or vector for the song {name}" + (
+            f"; did you mean {near}?" if near else ""
+        )
+
+    def with_groups(self, ratings: Sequence[Rating], rows: Array) -> Recordings:
+        """The songs, with the groups that the ratings give them."""
+        groups = self.songs.groups.copy()
+        for rating, row in zip(ratings, rows, strict=True):
+            if rating.group and groups[row].casefold() not in ("", rating.group.casefold()):
+                raise PmerError(f"{rating.where}: {rating.song} is already in group {groups[row]}")
+            groups[row] = rating.group.casefold() or groups[row]
+        return replace(self.songs, groups=groups)
+
+    def _compute_fingerprint(self, row: int) -> str:
+        path, cache = self.songs.paths[row], Cache.of_user()
+        if not path or not isinstance(path, str):
+            return ""
+        key = f"fingerprint {file_state(path)}"
+        if (stored := cache.get(key)) is None:
+            try:
+                stored = stream_fingerprint(path).encode()
+            except PmerError:
+                return ""
+            cache.put(key, stored)
+        span = self.songs.starts[row], self.songs.ends[row]
+        return stored.decode() + ("" if np.isnan(span).all() else "@{:g}-{:g}".format(*span))
+
+    @cached_property
+    def _by_fingerprint(self) -> dict[str, int]:
+        rows = range(len(self.songs))
+        shards = [rows[start : start + 64] for start in rows[::64]]
+        found = Workers().map(lambda s: [*map(self.fingerprint, s)], shards, "Finding moved songs")
+        return {mark: row for row, mark in enumerate(each for shard in found for each in shard)}
+
+    @cached_property
+    def _by_loose_name(self) -> dict[str, list[int]]:
+        rows = defaultdict(list)
+        for name, row in self._by_id.items():
+            for loose in {_loose(name), without_extension(_loose(name))}:
+                rows[loose].append(row)
+        return rows
+
+    @cached_property
+    def _by_hint(self) -> dict[str, str]:
+        return {_hint(name): name for name in self._by_id}
+
+
+def rated_songs(songs: Recordings, rows: Sequence[Rating]) -> tuple[Recordings, Ratings]:
+    """The songs that have ratings, and one rating of each from each listener."""
+    if not rows:
+        raise PmerError("there are no ratings")
+    index = SongIndex(songs)
+    found = index.find_all(rows)
+    rated, renumbered = np.unique(found, return_inverse=True)
+    return index.with_groups(rows, found).take(rated), Ratings.of(rows, renumbered)
+
+
+def _loose(name: str) -> str:
+    return clean(name).replace("\\", "/").removeprefix("./")
+
+
+def _hint(name: str) -> str:
+    """Spreadsheets drop leading zeros, and people drop folders and capitals."""
+    return (
+        without_extension(_loose(name)).rpartition("/")[2].casefold().lstrip("0").removesuffix(".0")
+    )

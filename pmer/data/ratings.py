@@ -1,0 +1,147 @@
+"""Ratings as they stand in a file, and once they are matched to songs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pmer.arrays import Array, texts
+from pmer.data.manifests import check_one_spelling
+from pmer.errors import PmerError, Problems, UsageError
+from pmer.io.tables import Table
+
+Scale = tuple[float, float]
+COLUMNS = ("song", "valence", "arousal")
+_NAMES = (*COLUMNS, "listener")
+
+
+class Rating(NamedTuple):
+    song: str
+    valence: float
+    arousal: float
+    listener: str = ""
+    group: str = ""
+    fingerprint: str = ""  # of the song's audio
+    where: str = ""
+
+
+# A CSV file, or (song, valence, arousal) rows with the listener as an optional fourth.
+RatingSource = str | PathLike[str] | Iterable[Sequence]
+
+
+@dataclass(frozen=True)
+class Ratings:
+    songs: Array  # rows of the recordings
+    listeners: Array  # empty for mean ratings
+    values: Array  # ratings × (valence, arousal), on −1…1
+
+    @classmethod
+    def averaged(cls, songs: Array, listeners: Array, values: Array) -> "Ratings":
+        """One rating for each listener and song, sorted by both.
+
+        Ratings that name no listener may be different people's, so all of them stay.
+        """
+        names, who = np.unique(listeners, return_inverse=True)
+        order = np.lexsort((values[:, 1], values[:, 0], songs, who))
+        songs, who, values = songs[order], who[order], values[order]
+        repeats = (np.diff(songs) == 0) & (np.diff(who) == 0) & (names[who[1:]] != "")
+        starts = np.flatnonzero(np.concatenate([[True], ~repeats]))
+        means = np.add.reduceat(values, starts) / np.diff(starts, append=len(songs))[:, None]
+        return cls(songs[starts], names[who[starts]], means)
+
+    @classmethod
+    def of(cls, rows: Sequence[Rating], songs: Array) -> "Ratings":
+        return cls.averaged(songs, texts(row.listener for row in rows), values_of(rows))
+
+
+def values_of(rows: Sequence[Rating]) -> Array:
+    return np.array([(row.valence, row.arousal) for row in rows], float).reshape(-1, 2)
+
+
+def read_ratings(
+    source: RatingSource, scale: Scale | None, problems: Problems | None = None
+) -> list[Rating]:
+    """The rows in order, mapped to −1…1."""
+    if scale and not -np.inf < scale[0] < scale[1] < np.inf:
+        raise UsageError(f"the scale must run from low to high, not {scale[0]:g} to {scale[1]:g}")
+    if not isinstance(source, str | PathLike):
+        return _from_memory(source, scale)
+    table = Table(Path(source), COLUMNS, problems)
+    rows = read_rating_table(table, scale)
+    if any(row.listener for row in rows):
+        for row in rows:
+            if not row.listener:
+                table.problems.add(f"{row.where}: listener is empty, though other rows have one")
+    table.problems.raise_any()
+    check_one_spelling([row.listener for row in rows], "listener", table.path)
+    return rows
+
+
+def read_rating_table(
+    table: Table, scale: Scale | None, names: Sequence[str] = _NAMES
+) -> list[Rating]:
+    """`names` are the table's own for the song, valence, arousal and listener."""
+    require_scale(table, scale)
+    rows = []
+    for record in table.records():
+        with table.problems.collect():
+            rows.append(parse_rating(table, record, scale, names))
+    return rows
+
+
+def require_scale(table: Table, scale: Scale | None) -> None:
+    if "valence_var" in table.columns:
+        raise PmerError(f"{table.path} holds predictions, not ratings")
+    if scale is None and not {"scale_low", "scale_high"} <= set(table.columns):
+        raise UsageError(f"{table.path} has no scale_low and scale_high: give --scale LOW HIGH")
+
+
+def parse_rating(
+    table: Table, record: dict[str, str], scale: Scale | None, names: Sequence[str] = _NAMES
+) -> Rating:
+    if not record[names[0]]:
+        raise PmerError(f"{table.where}: {names[0]} is empty")
+    own = _row_scale(table, record, scale)
+    valence, arousal = (
+        to_unit(table.number(record[name], name), own, f"{table.where}: {name}")
+        for name in names[1:3]
+    )
+    listener, group, mark = (record.get(name, "") for name in (names[3], "group", "fingerprint"))
+    return Rating(record[names[0]], valence, arousal, listener, group, mark, table.where)
+
+
+def to_unit(value: float, scale: Scale, what: str) -> float:
+    low, high = scale
+    if not low <= value <= high:
+        raise PmerError(f"{what} is {value:g}, outside the scale {low:g} to {high:g}")
+    return (value - (low + high) / 2) / ((high - low) / 2)
+
+
+def _row_scale(table: Table, record: dict[str, str], given: Scale | None) -> Scale:
+    if given and not (record.get("scale_low") or record.get("scale_high")):
+        return given
+    low, high = (table.number(record.get(name, ""), name) for name in ("scale_low", "scale_high"))
+    if low >= high:
+        raise PmerError(f"{table.where}: scale_low is not below scale_high")
+    if given and (low, high) != tuple(given):
+        raise PmerError(f"{table.where}: the row's scale is {low:g} to {high:g}; leave out --scale")
+    return low, high
+
+
+def _from_memory(source: Iterable[Sequence], scale: Scale | None) -> list[Rating]:
+    if scale is None:
+        raise UsageError("ratings that are not in a file need scale=(low, high)")
+    rows, problems = [], Problems()
+    for number, row in enumerate(source):
+        where = f"rating {number}"
+        with problems.collect():
+            if isinstance(row, str) or len(row) not in (3, 4):
+                raise PmerError(f"{where} is not (song, valence, arousal[, listener])")
+            valence, arousal = (to_unit(float(value), scale, where) for value in row[1:3])
+            listener = str(row[3]) if len(row) == 4 else ""
+            rows.append(Rating(str(row[0]), valence, arousal, listener, where=where))
+    problems.raise_any()
+    return rows

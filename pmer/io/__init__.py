@@ -1,0 +1,1 @@
+"""Files: archives, audio, tables and Kaldi's formats."""

@@ -1,0 +1,137 @@
+"""Audio as mono float32 at a chosen rate, in bounded memory."""
+
+import io
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import soundfile
+import soxr
+
+from pmer.arrays import Array
+from pmer.errors import PmerError
+from pmer.io.decoders import Decoder, open_decoder
+from pmer.limits import MAX_HOURS, MAX_RATE, MIN_RATE
+
+_PREVIEW_RATE = 32_000
+_LARGEST_SAMPLE = 1e4  # float files may pass full scale, but not by 80 dB
+
+
+@dataclass(frozen=True, eq=False)
+class Sound:
+    """Audio in memory: samples, or samples × channels. Integers span their type's range."""
+
+    samples: Array
+    rate: int
+    exact = True
+
+    @property
+    def length(self) -> int:
+        return len(self.samples)
+
+    def blocks(self, first: int) -> Iterator[Array]:
+        samples = np.asarray(self.samples)
+        if samples.ndim > 2 or (samples.ndim == 2 and samples.shape[1] > len(samples)):
+            raise PmerError(f"samples must be samples × channels, not of shape {samples.shape}")
+        if samples.dtype.kind in "iu":
+            span = np.iinfo(samples.dtype)
+            samples = (samples - float(span.min)) * (2 / (span.max + 1.0 - span.min)) - 1
+        if len(samples) > first:
+            yield samples[first:].astype(np.float32).reshape(len(samples) - first, -1)
+
+    def close(self) -> None:
+        pass
+
+
+class Audio:
+    """An open recording. Its errors give the cause alone; the caller knows the name."""
+
+    def __init__(self, source: Path | str | Sound) -> None:
+        self._decoder: Decoder | Sound
+        self._decoder = source if isinstance(source, Sound) else open_decoder(Path(source))
+        self.rate = self._decoder.rate
+        if not MIN_RATE <= self.rate <= MAX_RATE:
+            raise PmerError(f"its rate, {self.rate} Hz, is outside {MIN_RATE} to {MAX_RATE} Hz")
+        self.duration = self._decoder.length / self.rate
+        self.duration_is_exact = self._decoder.exact
+        _check_duration(self.duration)
+
+    @property
+    def is_plain_wav(self) -> bool:
+        return getattr(self._decoder, "layout", None) == ("WAV", "PCM_16", 1)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._decoder.close()
+
+    def blocks(self, rate: int, start: float = math.nan, end: float = math.nan) -> Iterator[Array]:
+        """The span between two times in seconds; NaN stands for the recording's own ends."""
+        blocks = self._mono_blocks(start, end)
+        if rate == self.rate:
+            yield from blocks
+            return
+        resampler = soxr.ResampleStream(self.rate, rate, 1)
+        for block in blocks:
+            yield resampler.resample_chunk(np.ascontiguousarray(block))
+        yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+
+    def read(self, rate: int, start: float = math.nan, end: float = math.nan) -> Array:
+        return np.concatenate([np.zeros(0, np.float32), *self.blocks(rate, start, end)])
+
+    def _mono_blocks(self, start: float, end: float) -> Iterator[Array]:
+        position = 0 if math.isnan(start) else round(start * self.rate)
+        last = math.inf if math.isnan(end) else round(end * self.rate)
+        for block in self._decoder.blocks(position):
+            if position + len(block) > last:
+                block = block[: int(last - position)]
+            channels = block.shape[1]
+            mono = block[:, 0] if channels == 1 else block @ np.full(channels, 1 / channels, "f4")
+            if len(mono) and not -_LARGEST_SAMPLE < mono.min() <= mono.max() < _LARGEST_SAMPLE:
+                finite = np.isfinite(mono).all()
+                cause = "far outside −1 to 1" if finite else "that are NaN or infinite"
+                raise PmerError(f"it holds samples {cause}")
+            position += len(mono)
+            _check_duration(position / self.rate)
+            yield mono
+            if position >= last:
+                return
+        if math.isfinite(last) and position < last - 0.5 * self.rate:
+            raise PmerError(
+                f"its end, {end:g} s, lies after the recording's, {self.duration:.2f} s"
+            )
+
+
+def passages(blocks: Iterable[Array], size: int) -> Iterator[Array]:
+    """Pieces of `size` samples, except the last, which is up to twice as long."""
+    held, count = [np.zeros(0, np.float32)], 0
+    for block in blocks:
+        held.append(block)
+        count += len(block)
+        while count > 2 * size:
+            joined = np.concatenate(held) if len(held) > 1 else held[0]
+            held, count = [joined[size:]], count - size
+            yield joined[:size]
+    yield np.concatenate(held)
+
+
+def excerpt(audio: Audio, start: float, end: float, longest: float, container: str) -> bytes:
+    """The middle of a span, at most `longest` seconds of it, as a file that browsers play."""
+    first = 0 if math.isnan(start) else start
+    last = audio.duration if math.isnan(end) else end
+    if last - first > longest:
+        start = (first + last - longest) / 2
+        end = start + longest
+    samples = np.clip(audio.read(_PREVIEW_RATE, start, end), -1, 1)
+    file = io.BytesIO()
+    soundfile.write(file, samples, _PREVIEW_RATE, format=container)
+    return file.getvalue()
+
+
+def _check_duration(seconds: float) -> None:
+    if seconds > MAX_HOURS * 3600:
+        raise PmerError(f"it is longer than the limit of {MAX_HOURS} hours")
