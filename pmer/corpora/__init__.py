@@ -1,0 +1,1 @@
+"""One module a corpus: its layout and quirks, nothing else."""

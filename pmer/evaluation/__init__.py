@@ -1,0 +1,1 @@
+"""Metrics, trials and the tables of results."""
