@@ -1,0 +1,3 @@
+from pmer.cli import main
+
+main(prog_name="pmer")

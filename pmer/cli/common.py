@@ -1,0 +1,93 @@
+"""Options and endings that commands share."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from pmer.data.recordings import Recordings
+    from pmer.settings import Settings
+
+Decorator = Callable[[Callable[..., Any]], Any]
+
+PATH = click.Path(path_type=Path, readable=False)
+COUNT = click.IntRange(min=1)
+SKIPPED_STATUS = 3
+
+force = click.option("--force", is_flag=True, help="Replace the output, whatever it holds.")
+jobs = click.option(
+    "--nj", "jobs", type=COUNT, help="Number of workers.  [default: one for each core]"
+)
+config = click.option(
+    "--config", metavar="NAME|FILE", help="default, paper, baseline, encoder, or a TOML file."
+)
+changes = click.option(
+    "--set", "changes", multiple=True, metavar="KEY=VALUE", help="Override one setting."
+)
+scale = click.option(
+    "--scale", type=(float, float), metavar="LOW HIGH", help="The ends of the rating scale."
+)
+model = click.option("--model", type=PATH, help="A trained model.  [default: the starter model]")
+report = click.option(
+    "--report", type=PATH, metavar="PAGE.html", help="Also write a page to look at."
+)
+allow_commands = click.option(
+    "--allow-commands", is_flag=True, help="Run the commands in a wav.scp."
+)
+
+
+def output(what: str) -> Decorator:
+    return click.option("-o", "--output", type=PATH, required=True, help=what)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def apply(command: Callable[..., Any]) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def settings_from(name: str | None, assignments: Iterable[str]) -> "Settings":
+    from pmer.settings import load_settings
+
+    return load_settings(name or "default").overridden(assignments)
+
+
+def command_folder(allowed: bool) -> Path | None:
+    """A folder for the audio that wav.scp's commands give, which lasts as long as this command."""
+    from tempfile import TemporaryDirectory
+
+    context = click.get_current_context()
+    return Path(context.with_resource(TemporaryDirectory(prefix="pmer"))) if allowed else None
+
+
+def read_inputs(
+    sources: Sequence[Path],
+    outputs: Iterable[Path | None],
+    others: Iterable[Path | str | None],
+    commands: bool = False,
+    as_corpora: bool = False,
+) -> "Recordings":
+    """The recordings, once it is clear that no output is one of the inputs."""
+    from pmer.data.sources import read_recordings
+    from pmer.io.atomic import check_output
+
+    written = [path for path in outputs if path]
+    if len({path.resolve() for path in written}) < len(written):
+        raise click.UsageError("two outputs have the same name")
+    found = read_recordings(sources, command_output=command_folder(commands), as_corpora=as_corpora)
+    for path in written:
+        check_output(path, [*sources, *filter(None, others), *filter(None, found.paths)])
+    return found
+
+
+def finish(message: str, skipped: Mapping[str, str]) -> None:
+    for name, cause in skipped.items():
+        click.echo(f"Skipped {name}: {cause}", err=True)
+    if message or skipped:
+        click.echo(f"{message} {len(skipped)} skipped.".strip() if skipped else message, err=True)
+    click.get_current_context().exit(SKIPPED_STATUS if skipped else 0)

@@ -1,0 +1,224 @@
+"""pmer music …"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pmer.cli import common
+from pmer.cli.common import COUNT, PATH
+
+if TYPE_CHECKING:
+    from pmer.data.recordings import Recordings
+    from pmer.music.model import ListenerModel
+
+_songs = common.together(
+    click.argument("songs", nargs=-1, required=True, type=PATH), common.allow_commands, common.jobs
+)
+_rated_songs = common.together(
+    click.argument("ratings", type=PATH), _songs, common.scale, common.changes, common.force
+)
+_for_listener = common.together(
+    _songs,
+    common.model,
+    click.option("--ratings", type=PATH, help="Adapt the model to these ratings of SONGS first."),
+    common.scale,
+    click.option("--listener", help="One of the model's listeners."),
+    common.force,
+)
+
+
+@click.group()
+def music() -> None:
+    """Predict valence and arousal for one listener.
+
+    SONGS are audio files or folders, a CSV with a path column, a Kaldi data directory, or ready
+    vectors. RATINGS is a CSV with song, valence, arousal and optionally listener.
+    """
+
+
+@music.command()
+@common.output("The model to write.")
+@common.config
+@_rated_songs
+def train(
+    output: Path, config: str | None, changes: tuple[str, ...], force: bool, **given: Any
+) -> None:
+    """Train a background model on rated songs."""
+    from pmer import music as api
+    from pmer.io.archive import check_replaceable
+
+    settings, songs = common.settings_from(config, changes), _read(given, [output], [config])
+    check_replaceable(output, api.MusicModel.KIND, force)
+    model = api.train(
+        given["ratings"], songs, scale=given["scale"], config=settings, jobs=given["jobs"]
+    )
+    model.save(output, force=force)
+    common.finish(
+        f"Wrote {output}, trained on {model.training.used} songs.", model.training.skipped
+    )
+
+
+@music.command()
+@common.output("The adapted model to write. It may be the --model, to add to it.")
+@common.model
+@click.option(
+    "--method",
+    type=click.Choice(["bayes", "map", "mllr", "maplr"]),
+    help="[default: the model's own]",
+)
+@_rated_songs
+def adapt(output: Path, model: Path | None, force: bool, **given: Any) -> None:
+    """Adapt a model to each listener in RATINGS."""
+    from pmer import music as api
+    from pmer.io.archive import check_replaceable
+    from pmer.io.atomic import check_output
+
+    songs = _read(given, [output], [])
+    if model and isinstance(api.load(model), api.MusicModel):
+        check_output(output, [model])
+    check_replaceable(output, api.ListenerModel.KIND, force)
+    options = {name: given[name] for name in ("scale", "method", "changes", "jobs")}
+    adapted = api.adapt(given["ratings"], songs, model, **options)
+    adapted.save(output, force=force)
+    counts = f"{len(adapted.ratings.songs)} ratings by {len(adapted.listeners)} listener(s)"
+    common.finish(f"Wrote {output}: {counts}.", adapted.skipped)
+
+
+@music.command()
+@common.output("The CSV to write, or - for standard output.")
+@click.option("--every", type=float, metavar="SECONDS", help="Follow each song through time.")
+@common.report
+@_for_listener
+def predict(
+    output: Path, every: float | None, report: Path | None, force: bool, **given: Any
+) -> None:
+    """Predict each song's valence and arousal, on -1 to 1."""
+    from pmer import music as api
+    from pmer.io import outputs
+
+    songs = _read(given, [output, report], [given["model"]])
+    outputs.PREDICTIONS.check(output, force)
+    if report:
+        outputs.PAGE.check(report, force)
+    moods = api.predict(songs, _model(songs, given), every=every, **_who(given))
+    moods.save(output, force=force)
+    if report:
+        from pmer.report.everyday import write_moods_page
+
+        write_moods_page(moods, report)
+    common.finish(f"Wrote {output}: {len(songs)} song(s).", moods.skipped)
+
+
+@music.command()
+@click.option(
+    "-o", "--output", type=PATH, default="-", help="The CSV to write.  [default: standard output]"
+)
+@click.option("-n", "--count", type=COUNT, default=8, show_default=True, help="Songs to suggest.")
+@_for_listener
+def suggest(output: Path, count: int, force: bool, **given: Any) -> None:
+    """Say which songs to rate next."""
+    from pmer import music as api
+    from pmer.io import outputs
+
+    songs = _read(given, [output], [given["model"]])
+    outputs.SUGGESTIONS.check(output, force)
+    found = api.suggest(songs, _model(songs, given), count=count, **_who(given))
+    found.save(output, force=force)
+    common.finish("", found.skipped)
+
+
+@music.command()
+@common.output("The M3U file to write, or - for standard output.")
+@click.option("--mood", help="A name, such as calm, happy, sad or angry.")
+@click.option("--point", type=(float, float), metavar="VALENCE AROUSAL", help="A mood, on -1 to 1.")
+@click.option("--like", metavar="SONG", help="One of SONGS, by id or path.")
+@click.option("--to", metavar="MOOD|V,A", help="Travel from the first mood or song to this one.")
+@click.option("-n", "--count", type=COUNT, default=20, show_default=True, help="Songs in the list.")
+@_for_listener
+def playlist(
+    output: Path, mood: str | None, point: tuple[float, float] | None, force: bool, **given: Any
+) -> None:
+    """Write a playlist for a mood, a path between two, or like a song."""
+    from pmer import music as api
+    from pmer.io import outputs
+
+    if mood and point:
+        raise click.UsageError("give --mood or --point, not both")
+    songs = _read(given, [output], [given["model"]])
+    outputs.PLAYLIST.check(output, force)
+    wish = {name: given[name] for name in ("to", "like", "count")}
+    found = api.playlist(songs, _model(songs, given), mood=mood or point, **wish, **_who(given))
+    found.save(output, force=force)
+    common.finish(f"Wrote {output}: {len(found.songs)} song(s).", found.skipped)
+
+
+@music.command()
+@common.output("The CSV of ratings; one that exists is continued.")
+@common.model
+@click.option("--listener", help="Who is rating.  [default: the file's only listener, or me]")
+@click.option("--study", is_flag=True, help="No feedback, a seeded order and hidden repeats.")
+@click.option("--seed", type=int, default=0, show_default=True, help="Of a study's order.")
+@click.option(
+    "--repeats",
+    type=click.FloatRange(0, 1),
+    default=0.1,
+    show_default=True,
+    help="The share of a study's songs that come twice.",
+)
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="[default: a free one]")
+@click.option("--browser/--no-browser", default=True, help="Open the page.")
+@common.scale
+@_songs
+def rate(output: Path, study: bool, port: int, browser: bool, **given: Any) -> None:
+    """Rate songs on a local page, which picks the most informative one next."""
+    from pmer.parallel import Workers
+    from pmer.rating.server import serve
+    from pmer.rating.session import LearningSession, Session, StudySession
+    from pmer.rating.store import RatingFile
+
+    if study and not given["listener"]:
+        raise click.UsageError("--study needs --listener, the participant's id")
+    songs = _read(given, [output], [given["model"]])
+    session: Session
+    store = RatingFile(output, given["scale"], study)
+    if study:
+        session = StudySession(songs, store, given["listener"], given["seed"], given["repeats"])
+    else:
+        session = LearningSession(
+            songs, store, given["listener"], given["model"], Workers(given["jobs"])
+        )
+    for name, cause in session.unusable.items():
+        click.echo(f"Skipped {name}: {cause}", err=True)
+    serve(session, port, lambda address: _announce(address, browser))
+    click.echo(f"Your ratings are in {output}.", err=True)
+    click.get_current_context().exit(common.SKIPPED_STATUS if session.unusable else 0)
+
+
+def _announce(address: str, browser: bool) -> None:
+    import threading
+    import webbrowser
+
+    click.echo(f"Rate at {address} and press Ctrl-C here to stop.", err=True)
+    if browser:
+        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+
+
+def _read(given: dict[str, Any], outputs: list[Path | None], others: list[Any]) -> "Recordings":
+    return common.read_inputs(
+        given["songs"], outputs, [given.get("ratings"), *others], given["allow_commands"]
+    )
+
+
+def _model(songs: "Recordings", given: dict[str, Any]) -> "ListenerModel | Path | None":
+    from pmer import music as api
+
+    if not given["ratings"]:
+        return given["model"]
+    return api.adapt(
+        given["ratings"], songs, given["model"], scale=given["scale"], jobs=given["jobs"]
+    )
+
+
+def _who(given: dict[str, Any]) -> dict[str, Any]:
+    return {"listener": given["listener"], "jobs": given["jobs"]}
