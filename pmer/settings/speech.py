@@ -35,7 +35,7 @@ class PldaSettings:
     rank: int = 32  # most columns of F; it never has more than classes - 1
     within_rank: int = 40  # em: columns of G
     iterations: int = 10  # em
-    shrinkage: float = 1.0  # shrinkage: the ridge, as a multiple of a vector's squared length
+    shrinkage: float = 0.5  # shrinkage: the ridge, as a multiple of a vector's squared length
     centre_speakers: bool = True  # take speakers' means out of the training vectors
 
 

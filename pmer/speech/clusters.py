@@ -18,7 +18,7 @@ from pmer.errors import PmerError
 from pmer.io import outputs
 from pmer.io.atomic import write_text
 from pmer.io.tables import write_table
-from pmer.models.clustering import Clustering
+from pmer.models.speech.clustering import Clustering
 
 COLUMNS = (
     "id",

@@ -13,8 +13,8 @@ from pmer.errors import PmerError
 from pmer.evaluation import trials
 from pmer.evaluation.results import draws
 from pmer.evaluation.trials import Trial
-from pmer.models.clustering import cluster
-from pmer.models.emotion_space import EmotionSpace
+from pmer.models.speech.clustering import cluster
+from pmer.models.speech.emotion_space import EmotionSpace
 from pmer.parallel import Workers
 from pmer.settings import Settings
 from pmer.stages.plda import Spaces, settings_for

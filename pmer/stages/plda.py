@@ -8,8 +8,8 @@ import numpy as np
 
 from pmer.data.dataset import System, Task
 from pmer.errors import PmerError
-from pmer.models import emotion_space
-from pmer.models.emotion_space import EmotionSpace
+from pmer.models.speech import emotion_space
+from pmer.models.speech.emotion_space import EmotionSpace
 from pmer.settings import Settings, load_settings
 from pmer.stages.runner import Options, Stage
 from pmer.stages.supervectors import Supervectors, VectorSplit

@@ -12,7 +12,7 @@ from pmer.arrays import Array
 from pmer.evaluation.metrics import equal_error_rate
 from pmer.evaluation.results import Results, draws
 from pmer.evaluation.trials import LISTENER_GROUPS
-from pmer.models.emotion_space import same_class_scores
+from pmer.models.speech.emotion_space import same_class_scores
 from pmer.stages.cluster import Clusters
 from pmer.stages.plda import BASELINE, Spaces
 from pmer.stages.supervectors import Supervectors

@@ -4,7 +4,9 @@ import numpy as np
 
 from pmer.arrays import Array
 from pmer.features import Features
-from pmer.features.mfcc import FRAME, HOP, RATE, cepstra, log_mel, with_deltas
+from pmer.features.encoder import embed
+from pmer.features.speech import contours
+from pmer.features.speech.mfcc import FRAME, HOP, RATE, cepstra, log_mel, with_deltas
 from pmer.settings.speech import SpeechFeatureSettings
 
 __all__ = ["RATE", "extract"]
@@ -25,8 +27,6 @@ def extract(samples: Array, settings: SpeechFeatureSettings) -> Features:
     frames = (with_deltas(frames) if settings.deltas else frames)[span]
     summary = [np.empty(0, np.float32)]
     if settings.prosody or settings.statistics:
-        from pmer.features import contours  # numba loads slowly, and plain MFCCs do without it
-
         clip = contours.measure(samples[start:stop], mel[span], energy[span], audible[span])
         if settings.prosody:
             frames[:, 0] = clip.energy
@@ -34,8 +34,6 @@ def extract(samples: Array, settings: SpeechFeatureSettings) -> Features:
         if settings.statistics:
             summary.append(contours.summarise(clip))
     if settings.encoder:
-        from pmer.features.encoder import embed
-
         heard = samples[max(0, start - _ENCODER_MARGIN) : stop + _ENCODER_MARGIN]
         summary.append(embed(heard, settings.encoder, settings.encoder_layers))
     return Features(frames[kept[span]], np.concatenate(summary))

@@ -67,3 +67,10 @@ def unit_rows(rows: Array) -> Array:
 def softmax(scores: Array) -> Array:
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
+
+
+def whitening(rows: Array, shrinkage: float) -> Array:
+    """A transform to unit covariance about zero, after adding `shrinkage` × the mean variance."""
+    covariance = (rows.T @ rows).astype(np.float64) / len(rows)
+    covariance.flat[:: len(covariance) + 1] += shrinkage * mean_square(rows) / rows.shape[1]
+    return np.linalg.inv(np.linalg.cholesky(covariance)).T.astype(rows.dtype)

@@ -6,7 +6,7 @@ import numpy as np
 
 from pmer.arrays import Array
 from pmer.errors import PmerError
-from pmer.models.algebra import (
+from pmer.models.speech.algebra import (
     group_means,
     leading_axes,
     mean_square,
@@ -14,9 +14,9 @@ from pmer.models.algebra import (
     renumber,
     ridge,
 )
-from pmer.models.plda import log_likelihood_ratios, number_classes, train_plda
-from pmer.models.scaling import Scaling, fit_scaling
-from pmer.models.voices import VoiceSpace, train_voice_space
+from pmer.models.speech.plda import log_likelihood_ratios, number_classes, train_plda
+from pmer.models.speech.scaling import Scaling, fit_scaling
+from pmer.models.speech.voices import VoiceSpace, train_voice_space
 from pmer.settings.speech import PldaSettings
 
 # Leaving some of each speaker's mean in teaches the model to ignore speakers that are not centred.
@@ -33,7 +33,7 @@ class EmotionSpace:
     mean: Array  # dimensions
     transform: Array | None = None  # dimensions × rank; gives unit variance within a class
     variances: Array | None = None  # between classes, along each of those axes
-    class_points: Array | None = None  # classes × rank
+    class_scores: Array | None = None  # rank × classes; regresses the classes on those axes
     scaling: Scaling | None = None  # comes before `transform`
     voice_space: VoiceSpace | None = None
 
@@ -94,17 +94,18 @@ def train(
             iterations=settings.iterations,
             seed=seed,
         ).diagonalise()
-        class_points = group_means(rows, index) @ transform
+        shares = np.bincount(index) / len(index)
+        class_scores = (group_means(rows, index) @ transform / (1 + variances)).T * np.sqrt(shares)
     else:
         scaling = fit_scaling(rows - _offsets(rows, speaker, index), summary_size)
         rows = scaling.apply(rows)
         voice_space = train_voice_space(rows, speaker, summary_size)
         rows -= _CENTRING * _offsets(rows, centred_as, index)
-        transform, variances, class_points = _shrunk_plda(rows, index, speaker, settings, seed)
+        transform, variances, class_scores = _shrunk_plda(rows, index, speaker, settings, seed)
     if not len(variances):
         raise PmerError("PLDA found no difference between the classes")
     return EmotionSpace(
-        names, mean, transform.astype(np.float32), variances, class_points, scaling, voice_space
+        names, mean, transform.astype(np.float32), variances, class_scores, scaling, voice_space
     )
 
 
@@ -163,10 +164,11 @@ def _shrunk_plda(
     """
     shares = np.bincount(classes) / len(classes)
     codes = (np.eye(len(shares)) - shares) / np.sqrt(shares)
+    basis = np.eye(len(shares))
     if len(shares) - 1 > settings.rank:
         weighted = group_means(rows, classes).T * np.sqrt(shares)
-        codes = codes @ principal_axes(weighted, settings.rank, seed)[1]
-    targets, strength = codes[classes], settings.shrinkage * mean_square(rows)
+        basis = principal_axes(weighted, settings.rank, seed)[1]
+    targets, strength = (codes @ basis)[classes], settings.shrinkage * mean_square(rows)
     weights = ridge(rows, targets, strength)
 
     folds = _folds(classes, speakers)
@@ -182,7 +184,8 @@ def _shrunk_plda(
     residuals = (points - means[classes])[tested]
     within = residuals.T @ residuals / max(len(residuals) - present.max() - 1, 1)
 
-    total, axes = leading_axes(points.T @ points / len(points))
+    sphere_total = points.T @ points / len(points)
+    total, axes = leading_axes(sphere_total)
     sphere = axes / np.sqrt(total)
     within = sphere.T @ within @ sphere
     within += np.eye(len(within)) * (np.trace(within) / len(residuals) + 1e-6)
@@ -190,7 +193,12 @@ def _shrunk_plda(
     whiten = sphere @ axes / np.sqrt(spread)
     means = means @ whiten
     variances, axes = leading_axes((means.T * shares) @ means)
-    return weights @ (whiten @ axes), variances, means @ axes
+    whiten = whiten @ axes
+    return (
+        weights @ whiten,
+        variances,
+        (whiten.T @ sphere_total @ basis.T) / np.diag(whiten.T @ sphere_total @ whiten)[:, None],
+    )
 
 
 def _folds(classes: Array, speakers: Array) -> Array:

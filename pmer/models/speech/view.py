@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.models.algebra import renumber
-from pmer.models.centring import Centring, cautious_centring
-from pmer.models.emotion_space import EmotionSpace
-from pmer.models.voices import find_voices
+from pmer.models.speech.algebra import renumber
+from pmer.models.speech.centring import Centring, cautious_centring
+from pmer.models.speech.emotion_space import EmotionSpace
+from pmer.models.speech.voices import VoiceSpace, find_voices
 from pmer.settings.speech import ClusterSettings
 
 SAMPLE = 2000  # the most rows that are held at their full width
@@ -16,7 +16,7 @@ _ROWS_PER_GROUP = 40  # in a sample: enough to centre them
 _TRUSTED_SHARE = 0.75
 
 
-class Recordings:
+class View:
     """`vectors` need only a shape and slices of rows, as an HDF5 dataset has."""
 
     def __init__(self, space: EmotionSpace, vectors: Array) -> None:
@@ -85,8 +85,7 @@ class Recordings:
 
         voices, voice_space = np.where(trusted, ids, -1), self.space.voice_space
         if settings.find_voices and voice_space and not trusted.all():
-            prints = self.map(lambda rows, at: voice_space.project(rows[~trusted[at]]))
-            voices[~trusted] = self.count + find_voices(prints, points[~trusted])
+            voices[~trusted] = self.count + self._find_voices(voice_space, ~trusted, points)
         self.voices = renumber(voices)
         if always:
             self.centrings = [Centring(self.voices, np.ones(self.count))]
@@ -94,3 +93,17 @@ class Recordings:
         self.centrings = [cautious_centring(points, self.voices)]
         if (known & ~trusted).any():
             self.centrings.append(cautious_centring(self.centred(points), ids))
+
+    def _find_voices(self, space: VoiceSpace, wanted: Array, points: Array) -> Array:
+        chosen = np.zeros(self.count, bool)
+        chosen[np.flatnonzero(wanted)[spread_sample(wanted.sum())]] = True
+        prints = self.map(lambda rows, at: rows[:, space.columns][chosen[at]])
+        voices = find_voices(space, prints, points[chosen])
+        return self.map(lambda rows, at: voices.assign(rows[:, space.columns][wanted[at]]))
+
+
+def spread_sample(count: int) -> Array:
+    """The sorted numbers of at most `SAMPLE` rows; a stride could fall in step with the labels."""
+    if count <= SAMPLE:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, SAMPLE, replace=False))

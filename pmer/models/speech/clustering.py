@@ -6,7 +6,8 @@ import numpy as np
 
 from pmer.arrays import Array
 from pmer.errors import PmerError
-from pmer.models.algebra import (
+from pmer.models.linkage import cut, linkage
+from pmer.models.speech.algebra import (
     group_means,
     leading_axes,
     mean_square,
@@ -14,13 +15,12 @@ from pmer.models.algebra import (
     renumber,
     softmax,
 )
-from pmer.models.cluster_count import estimate_count
-from pmer.models.emotion_space import EmotionSpace
-from pmer.models.linkage import cut, linkage
-from pmer.models.mixture import fit_mixture, one_hot, rate_members
-from pmer.models.plda import ratio_terms
-from pmer.models.recordings import SAMPLE, Recordings
-from pmer.models.self_training import self_train
+from pmer.models.speech.cluster_count import estimate_count
+from pmer.models.speech.emotion_space import EmotionSpace
+from pmer.models.speech.mixture import fit_mixture, one_hot, rate_members
+from pmer.models.speech.plda import ratio_terms
+from pmer.models.speech.self_training import self_train
+from pmer.models.speech.view import SAMPLE, View
 from pmer.settings.speech import ClusterSettings
 
 _MAP_DIMENSIONS = 8
@@ -30,7 +30,9 @@ _ITEMS_PER_CLUSTER = 4  # with fewer there is nothing to adapt to
 _LOPSIDED = 0.3
 _TEMPERATURE = 1.5
 _WH = 0.5
-_LN = 0.5
+_PULL = 0.7
+_LS = 0.5
+_SHIFT = 0.5
 
 
 @dataclass(frozen=True)
@@ -64,17 +66,15 @@ def cluster(
     space.check(vectors)
     if not 0 <= settings.adaptation < 1:
         raise PmerError(f"adaptation must be from 0 to below 1, not {settings.adaptation}")
-    recordings = Recordings(space, vectors)
-    raw = recordings.map(
-        lambda rows, _: rows if space.transform is None else rows @ space.transform
-    )
+    view = View(space, vectors)
+    raw = view.map(lambda rows, _: rows if space.transform is None else rows @ space.transform)
     if space.variances is None:
-        recordings.centre_speakers(raw, speakers, settings)
-        positions, offsets = recordings.centred(raw), None
+        view.centre_speakers(raw, speakers, settings)
+        positions, offsets = view.centred(raw), None
     else:
         raw = raw.astype(np.float64)
-        recordings.centre_speakers(raw * _emphasis(space.variances), speakers, settings)
-        positions, offsets = ratio_terms(recordings.centred(raw), space.variances)
+        view.centre_speakers(raw @ _metric(space), speakers, settings)
+        positions, offsets = ratio_terms(view.centred(raw), space.variances)
 
     if threshold is None and fewest < most:
         if max_k is None:
@@ -86,21 +86,21 @@ def cluster(
     k, lopsided, plain = fewest, False, positions
     enough = 1 < k <= min(_MOST_REFINED, len(positions) // _ITEMS_PER_CLUSTER)
     if settings.adaptation and enough and threshold is None and space.transform is not None:
-        positions, lopsided = _adapt(recordings, k, settings.adaptation)
+        plain, positions, lopsided = _adapt(view, k, settings.adaptation)
         offsets = None
 
     tree = linkage(positions, settings.linkage, offsets=offsets)
     if threshold is not None:
         k = int(np.clip(1 + np.sum(tree[:, 2] > threshold), fewest, most))
     labels = cut(tree, k)
-    points = _principal(positions)
+    points = _principal(plain)
     if settings.refine and 1 < k <= _MOST_REFINED:
         labels = _refine(points, labels, lopsided)
     labels = _largest_first(labels)
     confidence, typicality = rate_members(points, labels, _TEMPERATURE)
-    hints = _hints(recordings, raw, labels)
+    hints = _hints(view, raw, labels)
     return Clustering(
-        labels, confidence, typicality, hints, recordings.voices, tree, points[:, :_MAP_DIMENSIONS]
+        labels, confidence, typicality, hints, view.voices, tree, points[:, :_MAP_DIMENSIONS]
     )
 
 
@@ -123,9 +123,9 @@ def _bounds(
     return fewest, min(count, max_k or count)
 
 
-def _emphasis(variances: Array) -> Array:
-    """Axis weights under which the classes lie about equally far apart."""
-    return np.sqrt(variances) / (1 + variances)
+def _metric(space) -> Array:
+    variances, axes = leading_axes(space.class_scores @ space.class_scores.T)
+    return axes * np.sqrt(variances)
 
 
 def _principal(positions: Array) -> Array:
@@ -138,18 +138,19 @@ def _principal(positions: Array) -> Array:
     return (positions @ axes - mean @ axes).astype(np.float64)
 
 
-def _adapt(recordings: Recordings, k: int, say: float) -> tuple[Array, bool]:
-    """Positions in a space adapted to the recordings, and whether one cluster dominates them."""
-    space = recordings.space
+def _adapt(view: View, k: int, say: float) -> tuple[Array, bool]:
+    """Positions in a space adapted to the view, and whether one cluster dominates them."""
+    space = view.space
     assert space.transform is not None and space.variances is not None
-    assert space.class_points is not None
-    chosen, rows = recordings.sample()
+    assert space.class_scores is not None
+    chosen, rows = view.sample()
     gains = space.scaling.gains_for(rows) if space.scaling else np.ones(rows.shape[1], np.float32)
-    emphasis = _emphasis(space.variances)
-    points = recordings.project(space.transform * np.outer(gains, emphasis).astype(np.float32))
+    points = view.project(space.transform * gains[:, None])
     points -= points.mean(axis=0)
+    guess = (points[chosen] @ space.class_scores).argmax(axis=1)
+    points = points @ _metric(space)
     points /= np.sqrt(mean_square(points))
-    start = _first_guess(points[chosen], space.class_points * emphasis, k)
+    start = _first_guess(points[chosen], renumber(guess), k)
     sizes = np.exp(fit_mixture(points[chosen], start, 15).log_weights)
     lopsided = (k * sizes.max() - 1) / (k - 1) > _LOPSIDED
     if not lopsided:
@@ -159,32 +160,34 @@ def _adapt(recordings: Recordings, k: int, say: float) -> tuple[Array, bool]:
     points = np.pad(points, [(0, 0), (0, max(0, k - 1 - points.shape[1]))])
 
     rows = (rows - rows.mean(axis=0)) * gains
-    held_out, weights = self_train(rows, points[chosen], start, say, lopsided=lopsided)
+    say *= _LS if lopsided else 1
+    held_out, weights, memberships = self_train(rows, points[chosen], start, say, lopsided=lopsided)
     correction = held_out
     if len(chosen) < len(points):
-        correction = recordings.project(gains[:, None] * weights)
+        correction = view.project(gains[:, None] * weights)
         correction -= correction.mean(axis=0)
         correction[chosen] = held_out
     points = (1 - say) * points + correction
-    if not lopsided and _LN:
-        points /= np.sqrt(np.vecdot(points, points) + _LN * mean_square(points))[:, None]
-    return points, bool(lopsided)
+    mixture = _fit(points[chosen], memberships, lopsided)
+    expected = softmax(mixture.scores(points)) @ mixture.means @ np.linalg.inv(mixture.whiten)
+    return points, points + _PULL * (expected - points), bool(lopsided)
 
 
-def _first_guess(points: Array, class_points: Array, k: int) -> Array:
-    """Memberships of `k` groups: the training classes, merged as Ward would, or else Ward's own."""
-    if k <= len(class_points) <= _MOST_REFINED:
-        labels = renumber((points @ np.linalg.pinv(class_points)).argmax(axis=1))
-        if labels.max() + 1 >= k:
-            return one_hot(cut(linkage(group_means(points, labels)[labels]), k))
+def _first_guess(points: Array, classes: Array, k: int) -> Array:
+    """Memberships of `k` groups: the guessed classes, merged as Ward would, or else Ward's own."""
+    if k <= classes.max() + 1 <= _MOST_REFINED:
+        points = group_means(points, classes)[classes]
     return one_hot(cut(linkage(points), k))
 
 
-def _refine(points: Array, labels: Array, lopsided: bool) -> Array:
+def _fit(points, memberships, lopsided):
     if lopsided:
-        mixture = fit_mixture(points, one_hot(labels), 20, roundness=1, own_spreads=True)
-    else:
-        mixture = fit_mixture(points, one_hot(labels), 10, size_power=0.5)
+        return fit_mixture(points, memberships, 10, roundness=1, own_spreads=True)
+    return fit_mixture(points, memberships, 10, size_power=0.5)
+
+
+def _refine(points: Array, labels: Array, lopsided: bool) -> Array:
+    mixture = _fit(points, one_hot(labels), lopsided)
     refined = mixture.scores(points).argmax(axis=1)
     # A cluster that lost every member gets back its likeliest one, so that the count holds.
     for empty in np.setdiff1d(labels, refined):
@@ -198,11 +201,10 @@ def _largest_first(labels: Array) -> Array:
     return np.argsort(np.lexsort([first, -sizes]))[labels]
 
 
-def _hints(recordings: Recordings, raw: Array, labels: Array) -> Array:
-    space = recordings.space
-    if space.class_points is None or space.variances is None:
+def _hints(view: View, raw: Array, labels: Array) -> Array:
+    space = view.space
+    if space.class_scores is None or space.variances is None:
         return np.full(labels.max() + 1, "")
-    shift = space.standardise(recordings.centre[None], space.mean) @ space.transform
-    emphasis = _emphasis(space.variances)
-    means = (group_means(recordings.centred(raw), labels) + 0.5 * shift) * emphasis
-    return space.classes[(means @ np.linalg.pinv(space.class_points * emphasis)).argmax(axis=1)]
+    shift = space.standardise(view.centre[None], space.mean) @ space.transform
+    means = group_means(view.centred(raw), labels) + _SHIFT * shift
+    return space.classes[(means @ space.class_scores).argmax(axis=1)]

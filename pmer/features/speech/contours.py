@@ -12,8 +12,8 @@ from scipy.fft import rfft
 
 from pmer.arrays import Array
 from pmer.features.framing import deltas
-from pmer.features.mfcc import HOP, RATE, cepstra
-from pmer.features.prosody import voice_contours
+from pmer.features.speech.mfcc import HOP, RATE, cepstra
+from pmer.features.speech.prosody import voice_contours
 
 _FEWEST_FRAMES = 5  # a statistic over fewer voiced or unvoiced frames borrows the likeliest others
 _USUAL_PITCH = 150.0  # hertz; stands in where nothing is voiced

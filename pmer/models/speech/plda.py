@@ -10,7 +10,7 @@ import numpy as np
 
 from pmer.arrays import Array
 from pmer.errors import PmerError
-from pmer.models.algebra import group_means, group_sums, leading_axes, principal_axes
+from pmer.models.speech.algebra import group_means, group_sums, leading_axes, principal_axes
 
 _NOISE_FLOOR = 1e-4  # of a column's variance; it keeps Σ invertible when G explains a column
 

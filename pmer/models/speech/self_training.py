@@ -10,8 +10,8 @@ from collections.abc import Callable
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.models.algebra import mean_square, softmax, unit_rows
-from pmer.models.mixture import fit_mixture
+from pmer.models.speech.algebra import mean_square, softmax, unit_rows
+from pmer.models.speech.mixture import fit_mixture
 
 _RIDGE = 0.7  # as a multiple of a vector's squared length
 _ROUNDS = 8
@@ -66,7 +66,7 @@ def self_train(
         left, _, right = np.linalg.svd(predicted.T @ points, full_matrices=False)
         rotation = left @ right * (say / np.sqrt(mean_square(predicted)))
         correction = predicted @ rotation
-    return correction, regression.weights(targets @ rotation)
+    return correction, regression.weights(targets @ rotation), memberships
 
 
 def _by_mixture(points: Array, memberships: Array) -> Array:

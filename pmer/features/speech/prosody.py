@@ -2,13 +2,12 @@
 
 from functools import cache
 
-import numba
 import numpy as np
 from scipy.fft import irfft, rfft
 
 from pmer.arrays import Array
 from pmer.features.framing import BLOCK_FRAMES, frame_view
-from pmer.features.mfcc import FRAME, HOP, RATE
+from pmer.features.speech.mfcc import FRAME, HOP, RATE
 
 LOWEST_PITCH = 60.0
 HIGHEST_PITCH = 650.0
@@ -32,13 +31,13 @@ _BINS = _FFT // 4 + 1  # up to 4 kHz, where the harmonics are
 _BIN_HERTZ = RATE / _FFT
 _LAG_RATE = RATE // 2
 _SHORTEST_LAG = int(_LAG_RATE / HIGHEST_PITCH)
-_LONGEST_LAG = int(_LAG_RATE / LOWEST_PITCH) + 1
+_LONGEST_LAG = int(_LAG_RATE / LOWEST_PITCH) + 2
 
 # The tracker's costs follow Boersma (1993).
 _CANDIDATES = 5
 _VOICING_THRESHOLD = 0.45
 _OCTAVE_COST = 0.03
-_JUMP_COST = 0.5
+_JUMP_COST = 0.7
 _SWITCH_COST = 0.2
 
 
@@ -59,7 +58,7 @@ def voice_contours(samples: Array, audible: Array) -> tuple[Array, Array]:
     np.square(power, out=power)
     power += np.float32(1e-12)
 
-    correlation = irfft(power * band)[:, : _LONGEST_LAG + 2]
+    correlation = irfft(power * band)[:, : _LONGEST_LAG + 1]
     pitch, periodicity = _track(correlation / (correlation[:, :1] * window_correlation), audible)
     log_power = np.log(power)
     cepstral_peak = irfft(log_power)[:, _SHORTEST_LAG:_LONGEST_LAG].max(axis=1)
@@ -101,7 +100,7 @@ def _comb_depths(log_power: Array, pitch: Array) -> list[Array]:
 @cache
 def _tables() -> tuple[Array, Array, Array]:
     window = np.hanning(_WINDOW + 2)[1:-1]
-    correlation = np.correlate(window, window, "full")[_WINDOW - 1 :: 2][: _LONGEST_LAG + 2]
+    correlation = np.correlate(window, window, "full")[_WINDOW - 1 :: 2][: _LONGEST_LAG + 1]
     hertz = np.arange(_BINS) * _BIN_HERTZ
     # Hum and an offset go, and high harmonics fade: their peaks would fall between the lags.
     band = np.clip((hertz - 35) / 30, 0, 1) / (1 + (hertz / 1000) ** 2)
@@ -109,55 +108,54 @@ def _tables() -> tuple[Array, Array, Array]:
     return window.astype(np.float32), correlation.astype(np.float32), band.astype(np.float32)
 
 
-@numba.njit(nogil=True, cache=True)
 def _track(correlation: Array, audible: Array) -> tuple[Array, Array]:
-    """The best path through each frame's correlation peaks; state 0 is "unvoiced"."""
-    count, states = len(correlation), _CANDIDATES + 1
-    octaves = np.zeros((count, states), np.float32)
-    merit = np.full((count, states), -1e9, np.float32)
-    periodicity = np.zeros(count, np.float32)
-    for t in range(count):
-        merit[t, 0] = _VOICING_THRESHOLD if audible[t] else 2.0
-        for lag in range(_SHORTEST_LAG, _LONGEST_LAG + 1):
-            left, peak, right = (
-                correlation[t, lag - 1],
-                correlation[t, lag],
-                correlation[t, lag + 1],
-            )
-            if peak < 0.2 or peak <= left or peak < right:
-                continue
-            shift = 0.5 * (right - left) / ((peak - left) + (peak - right))
-            height = min(peak + 0.25 * (right - left) * shift, 1.0)
-            periodicity[t] = max(periodicity[t], height)
-            octave = np.log2(_LAG_RATE / (lag + shift) / LOWEST_PITCH)
-            weakest = 1
-            for state in range(2, states):
-                if merit[t, state] < merit[t, weakest]:
-                    weakest = state
-            value = height + _OCTAVE_COST * (octave - 1.5)
-            if value > merit[t, weakest]:
-                merit[t, weakest], octaves[t, weakest] = value, octave
+    """The pitch along the best path through the correlation peaks, and each frame's highest peak."""
+    heights, octaves = _peaks(correlation)
+    unvoiced = np.where(audible, _VOICING_THRESHOLD, 2).astype(np.float32)
+    merits = np.vstack([unvoiced, heights + _OCTAVE_COST * (octaves - 1.5)])  # state 0: unvoiced
 
-    source = np.zeros((count, states), np.int64)
-    for t in range(1, count):
-        for state in range(states):
-            best = -np.inf
-            for before in range(states):
-                if state and before:
-                    cost = _JUMP_COST * abs(octaves[t, state] - octaves[t - 1, before])
-                else:
-                    cost = _SWITCH_COST if state != before else 0.0
-                if merit[t - 1, before] - cost > best:
-                    best, source[t, state] = merit[t - 1, before] - cost, before
-            merit[t, state] += best
+    steps = np.full((len(merits), len(merits), len(audible)), -_SWITCH_COST, np.float32)
+    steps[0, 0] = steps[:, :, 0] = 0
+    steps[1:, 1:, 1:] = -_JUMP_COST * np.abs(octaves[:, None, :-1] - octaves[:, 1:])
+    states = _best_path(steps + merits)[1:]
+    chosen = octaves[states - 1, np.arange(len(states))]
+    return np.where(states > 0, LOWEST_PITCH * 2**chosen, 0), np.maximum(heights.max(axis=0), 0)
 
-    pitch = np.zeros(count, np.float32)
-    state = 0
-    for last in range(states):
-        if merit[-1, last] > merit[-1, state]:
-            state = last
-    for t in range(count - 1, -1, -1):
-        if state:
-            pitch[t] = LOWEST_PITCH * 2 ** octaves[t, state]
-        state = source[t, state]
-    return pitch, periodicity
+
+def _peaks(correlation: Array) -> tuple[Array, Array]:
+    """Heights (−1 for none) and octaves above the lowest pitch, both candidates × frames."""
+    left, middle, right = (correlation[:, _SHORTEST_LAG + d : _LONGEST_LAG + d] for d in (-1, 0, 1))
+    lags = np.arange(_SHORTEST_LAG, _LONGEST_LAG, dtype=np.float32)
+    is_peak = (middle > left) & (middle >= right) & (middle > 0.2)
+    # A period's multiples are peaks too, and must not crowd it out.
+    merits = is_peak * (middle - _OCTAVE_COST * np.log2(lags / _LONGEST_LAG))
+    frames, places = np.arange(len(middle)), np.empty((_CANDIDATES, len(middle)), int)
+    found = np.empty(places.shape, bool)
+    for rank in range(_CANDIDATES):
+        places[rank] = merits.argmax(axis=1)
+        found[rank] = merits[frames, places[rank]] > 0
+        merits[frames, places[rank]] = 0
+    left, middle, right = left[frames, places], middle[frames, places], right[frames, places]
+    shift = found * (right - left) / np.maximum(2 * (2 * middle - left - right), 1e-6)
+    heights = np.where(found, np.minimum(middle + (right - left) * shift / 4, 1), -1)
+    return heights, np.log2(_LAG_RATE / LOWEST_PITCH / (lags[places] + shift))
+
+
+def _best_path(steps: Array) -> Array:
+    """The states that maximise the sum of `steps[from, to, time]`; one more than there are steps.
+
+    Viterbi's path without a loop over time: join the steps in pairs, solve that problem of half
+    the length, and fill in the states between.
+    """
+    size, _, count = steps.shape
+    if count == 1:
+        return np.array(divmod(steps.argmax(), size))
+    first, second = steps[:, :, : count - 1 : 2], steps[:, :, 1::2]
+    joined = (first[:, :, None] + second).max(axis=1)
+    outer = _best_path(np.concatenate([joined, steps[:, :, count - count % 2 :]], axis=2))
+    pairs = np.arange(count // 2)
+    through = first[outer[pairs], :, pairs] + second[:, outer[pairs + 1], pairs].T
+    path = np.full(count + 1, outer[-1])
+    path[::2] = outer[: count // 2 + 1]
+    path[1:count:2] = through.argmax(axis=1)
+    return path

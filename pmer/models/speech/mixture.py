@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.models.algebra import group_means, mean_square, softmax
+from pmer.models.speech.algebra import group_means, mean_square, softmax
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from pmer.arrays import Array
 from pmer.models.linkage import cut, linkage
-from pmer.models.mixture import fit_mixture, one_hot
+from pmer.models.speech.mixture import fit_mixture, one_hot
 
 
 def estimate_count(points: Array, fewest: int, most: int) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.models.algebra import group_means, mean_square, renumber
+from pmer.models.speech.algebra import group_means, mean_square, renumber
 
 _HALF_TRUST = 3  # further clips at which half of a speaker's mean counts as an offset
 # The share of the variance in the emotion space that lies between speakers: up to the first value

@@ -1,0 +1,1 @@
+"""PLDA and the clustering of utterances by emotion."""

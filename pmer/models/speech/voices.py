@@ -1,0 +1,123 @@
+"""Grouping clips by voice, where nobody says who is speaking."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pmer.arrays import Array
+from pmer.models.linkage import cut, linkage
+from pmer.models.speech.algebra import group_means, mean_square, renumber, unit_rows, whitening
+
+_COLUMNS = 250
+_FEWEST_CLIPS = 8  # for each voice, on average
+_COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50, 64, 80, 100)
+# The silhouette that splitting one speaker's clips reaches; several voices must beat it.
+_ONE_VOICE = 0.07
+_LAST = 0
+_W = (2, 0.02, 0.05)
+_S = (0.15, 0.15, 3, 0.3)
+
+
+@dataclass(frozen=True)
+class VoiceSpace:
+    """The statistics that best tell the training speakers apart."""
+
+    columns: Array
+    # Whitens the covariance within a speaker, for columns that have unit variance overall.
+    transform: Array
+
+
+@dataclass(frozen=True)
+class Voices:
+    """The voices of some recordings, as a linear rule."""
+
+    mean: Array
+    weights: Array  # `VoiceSpace.columns` × voices
+
+    def assign(self, prints: Array) -> Array:
+        return ((prints - self.mean) @ self.weights).argmax(axis=1)
+
+
+def train_voice_space(rows: Array, speakers: Array, summary_size: int) -> VoiceSpace | None:
+    """None without two speakers; `speakers` are numbered from 0, and −1 where unknown."""
+    if speakers.max() < 1:
+        return None
+    known = speakers >= 0
+    first = rows.shape[1] - summary_size if summary_size else 0
+    rows = rows[known, first:]
+    residuals = rows - group_means(rows, speakers[known])[speakers[known]]
+    total, within = rows.var(axis=0), residuals.var(axis=0)
+    ranked = np.argsort(-total / (within + 1e-12), kind="stable")
+    if _LAST:
+        ranked = np.union1d(
+            ranked[: _COLUMNS - _LAST + 10], np.arange(rows.shape[1] - _LAST, rows.shape[1])
+        )
+        columns = ranked
+    else:
+        columns = np.sort(ranked[:_COLUMNS])
+    transform = np.sqrt(total[columns, None]) * whitening(residuals[:, columns], _S[0])
+    return VoiceSpace(first + columns, transform.astype(np.float32))
+
+
+def find_voices(space: VoiceSpace, prints: Array, emotions: Array) -> Voices:
+    """`prints` are the clips' `space.columns`, and `emotions` their points in the emotion space."""
+    mean = prints.mean(axis=0)
+    centred = prints - mean
+    deviations = centred.std(axis=0)
+    whiten = space.transform / np.maximum(deviations, 1e-3 * deviations.mean() + 1e-20)[:, None]
+    white, emotions = centred @ whiten, emotions - emotions.mean(axis=0)
+
+    points = unit_rows(white @ _damping(white, emotions, _S[1]))
+    voices, best = np.zeros(len(prints), int), _ONE_VOICE
+    counts = [count for count in _COUNTS if count * _FEWEST_CLIPS <= len(prints)]
+    tree = linkage(points) if counts else np.empty((0, 4))
+    for count in counts:
+        candidate = _reassign(points, cut(tree, count))
+        if (merit := _merit(points, emotions, candidate)) > best:
+            voices, best = candidate, merit
+    if not voices.any():
+        return Voices(mean, np.zeros((len(mean), 1), np.float32))
+
+    # These recordings' own variation within a voice is now known, and sharpens the boundaries.
+    sharpen = whitening(white - group_means(white, voices)[voices], _S[2])
+    emotions = emotions - group_means(emotions, voices)[voices]
+    sharpen = sharpen @ _damping(white @ sharpen, emotions, _S[3])
+    points = unit_rows(white @ sharpen)
+    centres = unit_rows(group_means(points, _reassign(points, voices)))
+    return Voices(mean, whiten @ (sharpen @ centres.T))
+
+
+def _damping(prints: Array, emotions: Array, strength: float) -> Array:
+    """A transform that shrinks the directions in which the prints follow the emotions."""
+    slopes = (emotions @ whitening(emotions, 1e-6)).T @ prints / len(prints)
+    _, sizes, axes = np.linalg.svd(slopes, full_matrices=False)
+    kept = (1 + strength * sizes**2 * prints.shape[1] / mean_square(prints)) ** -0.5
+    return (np.eye(prints.shape[1]) - (axes.T * (1 - kept)) @ axes).astype(np.float32)
+
+
+def _reassign(points: Array, voices: Array) -> Array:
+    """Two rounds of k-means on the sphere."""
+    for _ in range(2):
+        voices = renumber((points @ unit_rows(group_means(points, voices)).T).argmax(axis=1))
+    return voices
+
+
+def _merit(points: Array, emotions: Array, voices: Array) -> float:
+    """The mean silhouette under the cosine distance, with three corrections.
+
+    Small groups reach a high silhouette by chance. Two groups, men and women, reach one although
+    finer groups centre better. Groups that differ in emotion are likely to be one speaker's moods.
+    """
+    sizes, rows = np.bincount(voices), np.arange(len(voices))
+    if len(sizes) < 2:
+        return -np.inf
+    distances = 1 - points @ group_means(points, voices).T
+    own = distances[rows, voices] * sizes[voices] / np.maximum(sizes[voices] - 1, 1)
+    distances[rows, voices] = np.inf
+    other = distances.min(axis=1)
+    silhouette = np.mean((other - own) / np.maximum(np.maximum(own, other), 1e-9))
+    emotional = mean_square(group_means(emotions, voices)[voices]) / mean_square(emotions)
+    chance = (len(sizes) - 1) / len(voices)
+    return float(
+        silhouette - _W[0] * chance + _W[1] * np.log(len(sizes)) - _W[2] * (emotional - chance)
+    )
