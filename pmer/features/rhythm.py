@@ -15,26 +15,29 @@ _DYNAMIC_RANGE = 1e-6  # power below the clip's peak that still counts
 
 
 def rhythm_summary(mel: Array) -> Array:
-    """A vector that does not depend on the clip's gain; `mel` is frames × bands of power."""
+    """A vector that does not depend on the gain, from frames × bands of power.
+
+    It starts with the tempo, as log₂ of beats a minute, and the clarity of that pulse.
+    """
     level = np.log(mel + _DYNAMIC_RANGE * mel.max()).astype(np.float64)
     loudness = (mel / mel.mean()).astype(np.float64) ** 0.3
-    parts = [_dynamics(mel)]
+    parts = []
     for contour in (level, loudness):
         change = np.diff(contour, axis=0, prepend=contour[:1])
         by_register = np.maximum(change, 0).reshape(len(mel), _REGISTERS, -1).mean(axis=2)
         onsets = by_register.mean(axis=1)
         parts += [
+            _pulse(onsets),
             by_register.mean(axis=0),
             by_register.std(axis=0),
             _skewness(change).reshape(_REGISTERS, -1).mean(axis=1),
             _events(onsets),
-            pulse(onsets),
             _modulation(contour),
         ]
-    return np.concatenate(parts)
+    return np.concatenate([*parts, _dynamics(mel)])
 
 
-def pulse(onsets: Array) -> Array:
+def _pulse(onsets: Array) -> Array:
     """Log tempo in beats a minute, the clarity of that pulse, and how periodic the onsets are."""
     centred = onsets - onsets.mean()
     length = scipy.fft.next_fast_len(len(onsets) + _LAGS[-1] + 1, real=True)

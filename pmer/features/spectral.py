@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
-from numpy.lib.stride_tricks import sliding_window_view
 
 from pmer.arrays import Array
-from pmer.features.framing import BLOCK_FRAMES, frame_view
+from pmer.features.framing import frame_view
 
 RATE = 22050
 FRAME_LENGTH = 1102  # 50 ms
@@ -26,9 +25,11 @@ SHAPE_NAMES = (
 
 # Far below the noise of 16-bit audio; keeps logarithms and ratios finite in digital silence.
 MAGNITUDE_FLOOR = 1e-9
+_BLOCK_FRAMES = 256  # fewer would fit the cache better, but cost more in calls
 _PEAK_THRESHOLD = 0.01  # of the frame's largest magnitude
-_ROLLOFF_STEP = 16
-_ROUGHNESS_STEP = 64
+_ROLLOFF_STEP = 32
+_RUNNING_SUM = np.triu(np.ones((_ROLLOFF_STEP, _ROLLOFF_STEP), np.float32))
+_ROUGHNESS_STEP = 32
 _MOMENT_ORIGIN = 2000.0  # near a usual centroid, so that central moments cancel little
 
 
@@ -74,12 +75,12 @@ def analyse(samples: Array) -> ShortTime:
     frames = frame_view(samples, FRAME_LENGTH, HOP)
     count = len(frames)
     window = hann(FRAME_LENGTH)
-    padded = np.zeros((BLOCK_FRAMES, FFT_LENGTH), np.float32)
+    padded = np.zeros((_BLOCK_FRAMES, FFT_LENGTH), np.float32)
     # Row 0 holds the frame before the block, for the flux.
-    spectra = np.empty((BLOCK_FRAMES + 1, BINS), np.float32)
+    spectra = np.empty((_BLOCK_FRAMES + 1, BINS), np.float32)
     blocks = []
-    for start in range(0, count, BLOCK_FRAMES):
-        size = min(BLOCK_FRAMES, count - start)
+    for start in range(0, count, _BLOCK_FRAMES):
+        size = min(_BLOCK_FRAMES, count - start)
         np.multiply(frames[start : start + size], window, out=padded[:size, :FRAME_LENGTH])
         magnitude = spectra[1 : size + 1]
         np.abs(scipy.fft.rfft(padded[:size]), out=magnitude)
@@ -122,16 +123,21 @@ def _sum_block(magnitude: Array, previous: Array) -> _Sums:
     log, weighted_log = work @ np.ones(BINS, np.float32), np.vecdot(work, magnitude)
     np.subtract(magnitude, previous, out=work)
     squared_change = np.vecdot(work, work)
-    bands = np.square(magnitude, out=work) @ _power_weights()
+    power = np.square(magnitude, out=work)
+    bands = np.hstack([power[:, bins] @ weights for bins, weights in _power_weights()])
     peaks = peak_mask(magnitude)
+    # Most music has no peaks in its top octaves.
+    top = len(np.trim_zeros(peaks.any(axis=0), "b"))
+    peaks = peaks[:, :top]
+    amplitudes = magnitude[:, :top] * peaks
     return _Sums(
         moments=linear[:, :5],
         bright=linear[:, 5],
         log=log,
         weighted_log=weighted_log,
         rolloff=_rolloff(magnitude, linear[:, 6:], linear[:, :1]),
-        roughness=_roughness(np.multiply(magnitude, peaks, out=work)),
-        irregularity=_irregularity(magnitude, peaks),
+        roughness=_roughness(amplitudes),
+        irregularity=_irregularity(amplitudes, peaks),
         squared_change=squared_change,
         bands=bands,
     )
@@ -172,26 +178,30 @@ def _rolloff(magnitude: Array, coarse: Array, total: Array) -> Array:
     wanted = total * np.array([0.85, 0.95], np.float32)
     rows = np.arange(len(magnitude))[:, None]
     step = (coarse[:, None, 1:] < wanted[:, :, None]).sum(axis=2)
-    first = step * _ROLLOFF_STEP
-    fine = sliding_window_view(magnitude, _ROLLOFF_STEP, axis=1)[rows, first].cumsum(axis=2)
-    return FREQUENCIES[first + (fine < (wanted - coarse[rows, step])[:, :, None]).sum(axis=2)]
+    bins = magnitude[:, :-1].reshape(len(magnitude), -1, _ROLLOFF_STEP)[rows, step]
+    fine = bins.reshape(-1, _ROLLOFF_STEP) @ _RUNNING_SUM
+    below = fine < (wanted - coarse[rows, step]).reshape(-1, 1)
+    return FREQUENCIES[step * _ROLLOFF_STEP + below.sum(axis=1, dtype=np.uint8).reshape(-1, 2)]
 
 
 def _roughness(peaks: Array) -> Array:
     """The sum over pairs of peaks of both amplitudes and their dissonance."""
     total = np.zeros(len(peaks), np.float32)
     for lower, upper, weights in _dissonance_band():
-        total += np.vecdot(peaks[:, upper] @ weights, peaks[:, lower])
+        these, others = peaks[:, lower], peaks[:, upper]
+        if these.size:
+            total += np.vecdot(others @ weights[: others.shape[1], : these.shape[1]], these)
     return total
 
 
-def _irregularity(magnitude: Array, peaks: Array) -> Array:
+def _irregularity(amplitudes: Array, peaks: Array) -> Array:
     """Jensen's measure: squared steps between successive peaks over their squared amplitudes."""
     where = np.flatnonzero(peaks)
-    frame, amplitude = where // BINS, magnitude.reshape(-1)[where]
-    steps = np.square(np.diff(amplitude)) * (frame[1:] == frame[:-1])
-    power = np.bincount(frame, np.square(amplitude), len(peaks))
-    return np.bincount(frame[1:], steps, len(peaks)) / (power + MAGNITUDE_FLOOR**2)
+    first = np.searchsorted(where, np.arange(len(peaks)) * peaks.shape[1])
+    steps = np.zeros(len(where) + 1, np.float32)  # from the peak before; none at a frame's first
+    steps[1:-1] = np.square(np.diff(amplitudes.take(where)))
+    steps[first] = 0
+    return np.add.reduceat(steps, first) / (np.vecdot(amplitudes, amplitudes) + MAGNITUDE_FLOOR**2)
 
 
 @cache
@@ -201,7 +211,7 @@ def _dissonance_band() -> list[tuple[slice, slice, Array]]:
     for start in range(0, BINS - 1, _ROUGHNESS_STEP):
         lower = slice(start, start + _ROUGHNESS_STEP)
         weights = dissonance(FREQUENCIES[lower], FREQUENCIES[:, None])
-        upper = slice(start, np.flatnonzero(weights.max(axis=1) > 1e-3)[-1] + 1)
+        upper = slice(start, np.flatnonzero(weights.max(axis=1) > 3e-3)[-1] + 1)
         blocks.append((lower, upper, weights[upper].astype(np.float32)))
     return blocks
 
@@ -215,11 +225,18 @@ def _magnitude_weights() -> Array:
 
 
 @cache
-def _power_weights() -> Array:
+def _power_weights() -> list[tuple[slice, Array]]:
     """Triangular bands on the HTK mel scale, then pitch classes from 100 to 5,000 Hz."""
     edges = 700 * np.expm1(np.linspace(0, np.log1p(RATE / 2 / 700), MEL_BANDS + 2))
     mel = [np.interp(FREQUENCIES, edges[band : band + 3], [0, 1, 0]) for band in range(MEL_BANDS)]
     pitched = np.flatnonzero((FREQUENCIES >= 100) & (FREQUENCIES <= 5000))
     chroma = np.zeros((BINS, 12))
     chroma[pitched, np.rint(pitch(FREQUENCIES[pitched])).astype(int) % 12] = 1
-    return np.column_stack([*mel, chroma]).astype(np.float32)
+    weights = np.column_stack([*mel, chroma]).astype(np.float32)
+    # Most weights are zero: keep the blocks that hold the others.
+    blocks = []
+    for columns in (slice(0, 24), slice(24, 32), slice(32, MEL_BANDS), slice(MEL_BANDS, None)):
+        used = np.flatnonzero(weights[:, columns].any(axis=1))
+        bins = slice(used[0], used[-1] + 1)
+        blocks.append((bins, weights[bins, columns].copy()))
+    return blocks
