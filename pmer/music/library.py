@@ -6,7 +6,7 @@ import numpy as np
 
 from pmer.arrays import Array
 from pmer.data.recordings import Recordings
-from pmer.models.background import suggest
+from pmer.models.music.background import suggest
 from pmer.music.model import ListenerModel
 from pmer.parallel import Workers
 

@@ -13,7 +13,7 @@ from pmer.data.sources import Pathlike
 from pmer.errors import PmerError
 from pmer.io import archive
 from pmer.io.atomic import editing
-from pmer.models.background import Listener
+from pmer.models.music.background import Listener
 from pmer.settings.music import AdaptSettings
 from pmer.stages.background import SongModel
 from pmer.stages.trained import Training

@@ -8,7 +8,7 @@ from pmer.arrays import Array
 from pmer.data.sources import Pathlike
 from pmer.io import outputs
 from pmer.io.tables import write_table
-from pmer.models.gaussians import Gaussians
+from pmer.models.music.gaussians import Gaussians
 from pmer.stages.adapt import GAUSSIAN_COLUMNS, pack
 
 

@@ -11,9 +11,9 @@ from pmer.arrays import Array
 from pmer.data.dataset import Dataset, Episode, Split
 from pmer.data.feature_table import FeatureTable
 from pmer.data.ratings import Ratings
-from pmer.models.aeg import AegListener
-from pmer.models.background import Background, suggest
-from pmer.models.gaussians import Gaussians
+from pmer.models.music.aeg import AegListener
+from pmer.models.music.background import Background, suggest
+from pmer.models.music.gaussians import Gaussians
 from pmer.parallel import Workers
 from pmer.settings import Settings
 from pmer.stages.background import SongModel, SongModels

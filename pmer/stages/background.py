@@ -11,8 +11,8 @@ from pmer.arrays import Array
 from pmer.data.dataset import Dataset, Split
 from pmer.data.feature_table import FeatureTable, Shards
 from pmer.errors import PmerError
-from pmer.models.acoustic import song_posterior
-from pmer.models.background import Background, train_background
+from pmer.models.music.acoustic import song_posterior
+from pmer.models.music.background import Background, train_background
 from pmer.parallel import Workers
 from pmer.settings import Settings
 from pmer.stages.features import summaries_of

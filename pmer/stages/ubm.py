@@ -14,8 +14,8 @@ from pmer.data.dataset import Dataset, Split
 from pmer.data.feature_table import FeatureTable, Shards
 from pmer.errors import PmerError
 from pmer.io.rows import Rows, Spool
-from pmer.models.acoustic import FrontEnd, fit_frame_front_end, fit_vector_front_end
 from pmer.models.gmm import Gmm, Statistics, train_gmm
+from pmer.models.music.acoustic import FrontEnd, fit_frame_front_end, fit_vector_front_end
 from pmer.parallel import Workers, progress
 from pmer.settings import Settings
 from pmer.stages.runner import Options, Stage

@@ -7,14 +7,14 @@ import numpy as np
 
 from pmer.arrays import Array
 from pmer.errors import PmerError
-from pmer.models import listener, maplr
-from pmer.models.consensus import LEAST_VARIANCE, consensus
-from pmer.models.gaussians import floor_covariance
-from pmer.models.listener import BayesListener, RegionListener
-from pmer.models.listener_prior import Evidence, ListenerPrior, vague_prior
-from pmer.models.ratings import Ratings, checked_inputs, checked_values
-from pmer.models.regression import Regression, train_regression
-from pmer.models.relevance import Relevance, choose_relevance
+from pmer.models.music import listener, maplr
+from pmer.models.music.consensus import LEAST_VARIANCE, consensus
+from pmer.models.music.gaussians import floor_covariance
+from pmer.models.music.listener import BayesListener, RegionListener
+from pmer.models.music.listener_prior import Evidence, ListenerPrior, vague_prior
+from pmer.models.music.ratings import TrainingRatings, checked_inputs, checked_values
+from pmer.models.music.regression import Regression, train_regression
+from pmer.models.music.relevance import Relevance, choose_relevance
 from pmer.settings.music import AdaptSettings, BackgroundSettings
 
 _MOST_LISTENERS = 500  # plenty for a prior in nine dimensions
@@ -92,7 +92,7 @@ class KernelBackground:
 
 def train_kernel(
     inputs: Array,
-    ratings: Ratings,
+    ratings: TrainingRatings,
     groups: Array | None,
     settings: BackgroundSettings,
     rng: np.random.Generator,
@@ -125,7 +125,9 @@ def train_kernel(
     )
 
 
-def _learn_prior(encoded: Array, centre: Array, ratings: Ratings) -> tuple[ListenerPrior, float]:
+def _learn_prior(
+    encoded: Array, centre: Array, ratings: TrainingRatings
+) -> tuple[ListenerPrior, float]:
     """The prior over listeners and the variance of their taste, by marginal likelihood."""
     noise = _error_covariance(encoded[:, :2], ratings)
     if ratings.listener is None:
@@ -183,6 +185,6 @@ def _usual_means(prior: ListenerPrior, encoded: Array) -> Array:
     return maplr.apply_transforms(prior.mean[:6].reshape(2, 3), encoded[..., :2]).clip(-1, 1)
 
 
-def _error_covariance(means: Array, ratings: Ratings) -> Array:
+def _error_covariance(means: Array, ratings: TrainingRatings) -> Array:
     errors = ratings.values - means[ratings.song]
     return floor_covariance(errors.T @ errors / len(errors), 10 * LEAST_VARIANCE)

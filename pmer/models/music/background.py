@@ -4,12 +4,12 @@ import numpy as np
 
 from pmer.arrays import Array
 from pmer.errors import PmerError
-from pmer.models.aeg import Aeg, AegListener, train_aeg
-from pmer.models.gaussians import Gaussians
-from pmer.models.kernel import KernelBackground, train_kernel
-from pmer.models.listener import BayesListener, RegionListener
-from pmer.models.ratings import Ratings, checked_inputs, checked_values
-from pmer.models.suggestion import suggest
+from pmer.models.music.aeg import Aeg, AegListener, train_aeg
+from pmer.models.music.gaussians import Gaussians
+from pmer.models.music.kernel import KernelBackground, train_kernel
+from pmer.models.music.listener import BayesListener, RegionListener
+from pmer.models.music.ratings import TrainingRatings, checked_inputs, checked_values
+from pmer.models.music.suggestion import suggest
 from pmer.settings.music import BackgroundSettings
 
 __all__ = [
@@ -46,7 +46,7 @@ def train_background(
     rated, song = np.unique(song_index, return_inverse=True)
     if listener_index is not None:
         listener_index = np.unique(listener_index, return_inverse=True)[1]
-    ratings = Ratings(song, listener_index, values)
+    ratings = TrainingRatings(song, listener_index, values)
     inputs = checked_inputs(np.asarray(inputs)[rated])
     rng = np.random.default_rng(seed)
     if settings.model == "aeg":

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.models.gaussians import invert, normalise, outer
-from pmer.models.maplr import IDENTITY
+from pmer.models.music.gaussians import invert, normalise, outer
+from pmer.models.music.maplr import IDENTITY
 
 # Most listeners are drawn with the prior's covariance, and a few with a multiple of it. Under one
 # Gaussian, an unusual listener would need many ratings to be believed.

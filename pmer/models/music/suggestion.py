@@ -3,8 +3,8 @@
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.models.aeg import Aeg
-from pmer.models.kernel import KernelBackground
+from pmer.models.music.aeg import Aeg
+from pmer.models.music.kernel import KernelBackground
 from pmer.settings.music import AdaptSettings
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import scipy.fft
 
 from pmer.arrays import Array
-from pmer.features.spectral import FRAME_RATE
-from pmer.features.statistics import moving_average
-from pmer.features.tonal import shares
+from pmer.features.music.spectral import FRAME_RATE
+from pmer.features.music.statistics import moving_average
+from pmer.features.music.tonal import shares
 
 _REGISTERS = 4  # groups of mel bands
 _LAGS = np.arange(round(0.2 * FRAME_RATE), round(2 * FRAME_RATE))  # 300 to 30 beats a minute

@@ -9,7 +9,7 @@ from pmer.errors import PmerError
 
 
 @dataclass(frozen=True)
-class Ratings:
+class TrainingRatings:
     """One row a rating. Songs and listeners are numbered from 0, with no number unused."""
 
     song: Array

@@ -7,11 +7,11 @@ import scipy.signal
 import scipy.stats
 
 from pmer.errors import PmerError
-from pmer.features import encoder, spectral
-from pmer.features.harmony import harmony_summary
-from pmer.features.music import FRAME_NAMES, RATE, extract, summarise_frames
-from pmer.features.rhythm import rhythm_summary
-from pmer.features.spectral import FFT_LENGTH, FRAME_LENGTH, FREQUENCIES, HOP
+from pmer.features import encoder
+from pmer.features.music import FRAME_NAMES, RATE, extract, spectral, summarise_frames
+from pmer.features.music.harmony import harmony_summary
+from pmer.features.music.rhythm import rhythm_summary
+from pmer.features.music.spectral import FFT_LENGTH, FRAME_LENGTH, FREQUENCIES, HOP
 from pmer.settings.music import MusicFeatureSettings
 
 BOTH = MusicFeatureSettings(frames=True, summary=True)

@@ -6,11 +6,11 @@ import soxr
 from pmer.arrays import Array
 from pmer.features import Features, encoder
 from pmer.features.framing import deltas
-from pmer.features.harmony import harmony_summary
-from pmer.features.rhythm import rhythm_summary
-from pmer.features.spectral import MEL_BANDS, RATE, SHAPE_NAMES, ShortTime, analyse
-from pmer.features.statistics import spread_statistics
-from pmer.features.tonal import TONAL_NAMES, tonal_frames
+from pmer.features.music.harmony import harmony_summary
+from pmer.features.music.rhythm import rhythm_summary
+from pmer.features.music.spectral import MEL_BANDS, RATE, SHAPE_NAMES, ShortTime, analyse
+from pmer.features.music.statistics import spread_statistics
+from pmer.features.music.tonal import TONAL_NAMES, tonal_frames
 from pmer.settings.music import MusicFeatureSettings
 
 __all__ = ["FRAME_NAMES", "RATE", "extract", "summarise_frames"]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.models.ratings import Ratings, sum_by
+from pmer.models.music.ratings import TrainingRatings, sum_by
 
 LEAST_VARIANCE = 1e-4  # of a rating on −1…1, so that identical ratings stay finite
 
@@ -16,7 +16,7 @@ _RATINGS_IN_NOISE_PRIOR = 6
 _UNEXPLAINED = 0.4
 
 
-def consensus(ratings: Ratings) -> tuple[Array, Array]:
+def consensus(ratings: TrainingRatings) -> tuple[Array, Array]:
     """Songs × 2, and a weight for each song, with mean one, that says how sure it is.
 
     EM, for each axis, on rating = offset + gain × song + noise: a one-factor analysis in which

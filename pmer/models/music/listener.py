@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.models import maplr
-from pmer.models.gaussians import Gaussians, invert, outer
-from pmer.models.listener_prior import Evidence, ListenerPrior
+from pmer.models.music import maplr
+from pmer.models.music.gaussians import Gaussians, invert, outer
+from pmer.models.music.listener_prior import Evidence, ListenerPrior
 from pmer.settings.music import AdaptSettings, Tying
 
 _CELL_EDGES = np.array([-0.3, 0, 0.3])  # on both axes: the 16 cells that stand for components

@@ -4,8 +4,8 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
 from pmer.errors import PmerError
-from pmer.models.acoustic import fit_frame_front_end, fit_vector_front_end, song_posterior
 from pmer.models.gmm import train_gmm
+from pmer.models.music.acoustic import fit_frame_front_end, fit_vector_front_end, song_posterior
 from pmer.settings.music import AcousticSettings
 
 

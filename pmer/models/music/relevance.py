@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.models.ratings import Ratings
+from pmer.models.music.ratings import TrainingRatings
 from pmer.settings.music import AdaptSettings, Tying
 
 _TYINGS = get_args(Tying)
@@ -43,7 +43,7 @@ class Relevance:
 
 
 def choose_relevance(
-    ratings: Ratings, trial: Trial, rng: np.random.Generator, *, iterations: tuple[int, ...]
+    ratings: TrainingRatings, trial: Trial, rng: np.random.Generator, *, iterations: tuple[int, ...]
 ) -> Relevance:
     """The values with the least Euclidean distance over background listeners' learning curves."""
     draws = []

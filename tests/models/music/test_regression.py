@@ -4,10 +4,10 @@ from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal
 
-from pmer.models.columns import fit_normal_scores, relevance_objective
-from pmer.models.consensus import consensus
-from pmer.models.ratings import Ratings
-from pmer.models.regression import train_regression
+from pmer.models.music.columns import fit_normal_scores, relevance_objective
+from pmer.models.music.consensus import consensus
+from pmer.models.music.ratings import TrainingRatings
+from pmer.models.music.regression import train_regression
 from pmer.settings.music import BackgroundSettings
 
 
@@ -80,8 +80,8 @@ def test_the_consensus_sees_through_offsets_and_careless_listeners():
         truth[song] + rng.normal(0, 0.2, (20, 2))[listener] + rng.normal(0, 0.1, (len(song), 2))
     )
     values[listener < 5] = rng.uniform(-1, 1, (np.sum(listener < 5), 2))
-    estimate, weights = consensus(Ratings(song, listener, values))
-    plain, _ = consensus(Ratings(song, None, values))
+    estimate, weights = consensus(TrainingRatings(song, listener, values))
+    plain, _ = consensus(TrainingRatings(song, None, values))
     assert np.corrcoef(estimate[:, 0], truth[:, 0])[0, 1] > 0.97
     assert np.corrcoef(plain[:, 0], truth[:, 0])[0, 1] < 0.92
     assert np.corrcoef(weights, np.bincount(song, listener >= 5))[0, 1] > 0.7

@@ -6,10 +6,10 @@ import numpy as np
 
 from pmer.arrays import Array
 from pmer.errors import PmerError
-from pmer.models import maplr
-from pmer.models.gaussians import Gaussians, Mixture, floor_covariance, invert, outer
-from pmer.models.ratings import Ratings, checked_inputs, checked_values
-from pmer.models.relevance import Relevance, choose_relevance
+from pmer.models.music import maplr
+from pmer.models.music.gaussians import Gaussians, Mixture, floor_covariance, invert, outer
+from pmer.models.music.ratings import TrainingRatings, checked_inputs, checked_values
+from pmer.models.music.relevance import Relevance, choose_relevance
 from pmer.settings.music import AdaptSettings, BackgroundSettings
 
 _BLOCK_RATINGS = 4096
@@ -94,7 +94,10 @@ def adapt_means(background: Mixture, values: Array, settings: AdaptSettings) -> 
 
 
 def train_aeg(
-    posteriors: Array, ratings: Ratings, settings: BackgroundSettings, rng: np.random.Generator
+    posteriors: Array,
+    ratings: TrainingRatings,
+    settings: BackgroundSettings,
+    rng: np.random.Generator,
 ) -> Aeg:
     """EM on every single rating, with π fixed, from components that are all alike."""
     posteriors = _checked_posteriors(posteriors)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from pmer.errors import PmerError
-from pmer.models.background import suggest, train_background, with_listener_prior
+from pmer.models.music.background import suggest, train_background, with_listener_prior
 from pmer.settings.music import AdaptSettings, BackgroundSettings
 
 SETTINGS, BAYES = BackgroundSettings(), AdaptSettings()
@@ -181,7 +181,7 @@ def test_refusals_name_their_cause(model):
 
 
 def test_prediction_imports_nothing_slow():
-    code = "import sys, pmer.features.music, pmer.models.background; print(*sys.modules)"
+    code = "import sys, pmer.features.music, pmer.models.music.background; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )

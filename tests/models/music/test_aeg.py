@@ -4,9 +4,9 @@ from scipy.optimize import minimize
 from scipy.stats import multivariate_normal
 
 from pmer.errors import PmerError
-from pmer.models.aeg import adapt_means
-from pmer.models.background import suggest, train_background
-from pmer.models.gaussians import Mixture
+from pmer.models.music.aeg import adapt_means
+from pmer.models.music.background import suggest, train_background
+from pmer.models.music.gaussians import Mixture
 from pmer.settings.music import AdaptSettings, BackgroundSettings
 
 # Three components in one quadrant, two in another, one in a third, and none in the last.

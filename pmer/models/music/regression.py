@@ -5,7 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.models.columns import ColumnMap, fit_normal_scores, learn_log_weights, squared_distances
+from pmer.models.music.columns import (
+    ColumnMap,
+    fit_normal_scores,
+    learn_log_weights,
+    squared_distances,
+)
 from pmer.settings.music import BackgroundSettings
 
 _INNER_FOLDS = 4

@@ -7,9 +7,9 @@ import scipy.fft
 
 from pmer.arrays import Array
 from pmer.features.framing import frame_view
-from pmer.features.spectral import MAGNITUDE_FLOOR, RATE, hann, peak_mask, pitch
-from pmer.features.statistics import moving_average, spread_statistics
-from pmer.features.tonal import harmonic_change, key_strengths, shares, unit_contrast
+from pmer.features.music.spectral import MAGNITUDE_FLOOR, RATE, hann, peak_mask, pitch
+from pmer.features.music.statistics import moving_average, spread_statistics
+from pmer.features.music.tonal import harmonic_change, key_strengths, shares, unit_contrast
 
 _FRAME_LENGTH = 8192  # 0.37 s
 _HOP = 4096

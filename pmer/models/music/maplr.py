@@ -6,7 +6,7 @@ Statistics may have leading axes, so that many listeners are adapted in one call
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.models.gaussians import invert, outer
+from pmer.models.music.gaussians import invert, outer
 from pmer.settings.music import AdaptSettings, Tying
 
 IDENTITY = np.array([[0.0, 1, 0], [0, 0, 1]])  # w̄, as W = [b R]

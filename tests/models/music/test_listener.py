@@ -5,8 +5,8 @@ import pytest
 from scipy.special import logsumexp, softmax
 from scipy.stats import multivariate_normal
 
-from pmer.models.listener import infer_listener, integrate_taste
-from pmer.models.listener_prior import (
+from pmer.models.music.listener import infer_listener, integrate_taste
+from pmer.models.music.listener_prior import (
     SCALE_SHARES,
     SCALES,
     Evidence,
