@@ -5,10 +5,10 @@ import numpy as np
 from pmer.arrays import Array
 
 
-def leading_axes(covariance: Array) -> tuple[Array, Array]:
-    """Eigenvalues above rounding error, largest first, and their eigenvectors as columns."""
+def leading_axes(covariance: Array, tolerance: float = 1e-9) -> tuple[Array, Array]:
+    """Eigenvalues above `tolerance` × the largest, in falling order, and their eigenvectors."""
     variances, axes = np.linalg.eigh(covariance)
-    kept = np.flatnonzero(variances > 1e-9 * variances.max(initial=0))[::-1]
+    kept = np.flatnonzero(variances > tolerance * variances.max(initial=0))[::-1]
     return variances[kept], axes[:, kept]
 
 

@@ -10,7 +10,7 @@ from pmer.models.speech.algebra import group_means, mean_square, renumber
 _HALF_TRUST = 3  # further clips at which half of a speaker's mean counts as an offset
 # The share of the variance in the emotion space that lies between speakers: up to the first value
 # it is put down to their voices, and from the second to their emotions.
-_VOICES_UP_TO, _EMOTIONS_FROM = 0.42, 0.6
+_VOICES_UP_TO, _EMOTIONS_FROM = 0.36, 0.46
 
 
 @dataclass(frozen=True)
@@ -43,5 +43,5 @@ def _between_share(points: Array, groups: Array) -> float:
     within = mean_square(points - means) / (count - group_count)
     between = mean_square(means - points.mean(axis=0)) / (group_count - 1)
     odds = max(between / within - 1, 0) * group_count / count
-    odds /= 1 + 1.3 / np.sqrt(group_count - 1)
+    odds /= 1 + 3 / (group_count - 1)
     return float(odds / (1 + odds))

@@ -4,25 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pmer.arrays import Array
+from pmer.arrays import Array, Matrix
 from pmer.errors import PmerError
 from pmer.models.speech.algebra import (
     group_means,
     leading_axes,
-    mean_square,
-    principal_axes,
     renumber,
-    ridge,
 )
 from pmer.models.speech.plda import log_likelihood_ratios, number_classes, train_plda
 from pmer.models.speech.scaling import Scaling, fit_scaling
+from pmer.models.speech.shrunk_plda import train_shrunk_plda
 from pmer.models.speech.voices import VoiceSpace, train_voice_space
 from pmer.settings.speech import PldaSettings
 
 # Leaving some of each speaker's mean in teaches the model to ignore speakers that are not centred.
 _CENTRING = 0.7
-_FOLDS = 5
-_ONE_FOLD_FROM = 3000  # vectors; one held-out fold is then enough
 
 
 @dataclass(frozen=True)
@@ -37,7 +33,7 @@ class EmotionSpace:
     scaling: Scaling | None = None  # comes before `transform`
     voice_space: VoiceSpace | None = None
 
-    def check(self, vectors: Array) -> None:
+    def check(self, vectors: Matrix) -> None:
         if len(vectors.shape) != 2 or vectors.shape[1] != len(self.mean):
             raise PmerError(
                 f"the model takes vectors of {len(self.mean)} dimensions, "
@@ -50,6 +46,19 @@ class EmotionSpace:
         if not np.isfinite(centred).all():
             raise PmerError("a vector holds a value that is not finite")
         return self.scaling.apply(centred) if self.scaling else centred
+
+    def project(self, standardised: Array) -> Array:
+        """Points in the diagonal form."""
+        if self.transform is None:
+            return standardised
+        return (standardised @ self.transform).astype(np.float64)
+
+    def emphasise(self, points: Array) -> Array:
+        """Points as far apart as their class scores, so that no one contrast drowns the others."""
+        if self.class_scores is None:
+            return points
+        variances, axes = leading_axes(self.class_scores @ self.class_scores.T)
+        return points @ (axes * np.sqrt(variances))
 
 
 def train(
@@ -101,7 +110,9 @@ def train(
         rows = scaling.apply(rows)
         voice_space = train_voice_space(rows, speaker, summary_size)
         rows -= _CENTRING * _offsets(rows, centred_as, index)
-        transform, variances, class_scores = _shrunk_plda(rows, index, speaker, settings, seed)
+        transform, variances, class_scores = train_shrunk_plda(
+            rows, index, speaker, rank=settings.rank, shrinkage=settings.shrinkage, seed=seed
+        )
     if not len(variances):
         raise PmerError("PLDA found no difference between the classes")
     return EmotionSpace(
@@ -110,7 +121,7 @@ def train(
 
 
 def same_class_scores(space: EmotionSpace, vectors_a: Array, vectors_b: Array) -> Array:
-    """log p(same class) / p(different classes) for each row of `vectors_a` with each of `vectors_b`."""
+    """log p(same class) / p(different classes) for every pair of a row of each."""
     if space.transform is None or space.variances is None:
         raise PmerError("the baseline has no PLDA model, and so no likelihood ratio")
     space.check(vectors_a)
@@ -142,8 +153,9 @@ def _offsets(rows: Array, speakers: Array, classes: Array) -> Array:
         return np.zeros(1, rows.dtype)
     groups = renumber(speakers)
     means = group_means(rows, groups)
-    mixes = group_means(np.eye(classes.max() + 1, dtype=rows.dtype)[classes], groups)
-    shares = group_means(np.eye(groups.max() + 1, dtype=rows.dtype)[groups], classes)
+    counts = np.zeros((len(means), classes.max() + 1), rows.dtype)
+    np.add.at(counts, (groups, classes), 1)
+    mixes, shares = counts / counts.sum(axis=1, keepdims=True), (counts / counts.sum(axis=0)).T
     class_means = effects = group_means(rows, classes)
     for _ in range(3):
         offsets = means - mixes @ effects
@@ -151,60 +163,3 @@ def _offsets(rows: Array, speakers: Array, classes: Array) -> Array:
             offsets[0] = 0
         effects = class_means - shares @ offsets
     return offsets[groups]
-
-
-def _shrunk_plda(
-    rows: Array, classes: Array, speakers: Array, settings: PldaSettings, seed: int
-) -> tuple[Array, Array, Array]:
-    """The transform, the between-class variances and the class means of a two-covariance PLDA.
-
-    Ridge regression on the classes spans the same subspace as a discriminant analysis whose
-    within-class covariance is shrunk towards the identity. The training vectors separate far too
-    well in it, so the covariances there come from held-out speakers.
-    """
-    shares = np.bincount(classes) / len(classes)
-    codes = (np.eye(len(shares)) - shares) / np.sqrt(shares)
-    basis = np.eye(len(shares))
-    if len(shares) - 1 > settings.rank:
-        weighted = group_means(rows, classes).T * np.sqrt(shares)
-        basis = principal_axes(weighted, settings.rank, seed)[1]
-    targets, strength = (codes @ basis)[classes], settings.shrinkage * mean_square(rows)
-    weights = ridge(rows, targets, strength)
-
-    folds = _folds(classes, speakers)
-    points = rows @ weights
-    tested = folds == 0 if len(rows) >= _ONE_FOLD_FROM else folds >= 0
-    for fold in np.unique(folds[tested]):
-        out = folds == fold
-        points[out] = rows[out] @ ridge(rows[~out], targets[~out], strength)
-    points = points.astype(np.float64)
-    means = group_means(points, classes)
-    present = renumber(classes[tested])
-    means[np.unique(classes[tested])] = group_means(points[tested], present)
-    residuals = (points - means[classes])[tested]
-    within = residuals.T @ residuals / max(len(residuals) - present.max() - 1, 1)
-
-    sphere_total = points.T @ points / len(points)
-    total, axes = leading_axes(sphere_total)
-    sphere = axes / np.sqrt(total)
-    within = sphere.T @ within @ sphere
-    within += np.eye(len(within)) * (np.trace(within) / len(residuals) + 1e-6)
-    spread, axes = leading_axes(within)
-    whiten = sphere @ axes / np.sqrt(spread)
-    means = means @ whiten
-    variances, axes = leading_axes((means.T * shares) @ means)
-    whiten = whiten @ axes
-    return (
-        weights @ whiten,
-        variances,
-        (whiten.T @ sphere_total @ basis.T) / np.diag(whiten.T @ sphere_total @ whiten)[:, None],
-    )
-
-
-def _folds(classes: Array, speakers: Array) -> Array:
-    """Folds of whole speakers if there are enough, else folds that take turns within a class."""
-    if speakers.min() >= 0 and speakers.max() >= 2:
-        return speakers % _FOLDS
-    folds = np.empty(len(classes), int)
-    folds[np.argsort(classes, kind="stable")] = np.arange(len(classes)) % _FOLDS
-    return folds

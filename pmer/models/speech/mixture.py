@@ -66,6 +66,16 @@ def fit_mixture(
     return mixture
 
 
+def fit_clusters(points: Array, memberships: Array, steps: int, *, lopsided: bool) -> Mixture:
+    """The mixture that suits clusters of like sizes, or one tight cluster that outnumbers all."""
+    if lopsided:
+        return fit_mixture(points, memberships, steps, **_LOP)
+    return fit_mixture(points, memberships, steps, size_power=0.5)
+
+
+_LOP = dict(roundness=1, own_spreads=True)
+
+
 def one_hot(labels: Array) -> Array:
     return np.eye(labels.max() + 1)[labels]
 

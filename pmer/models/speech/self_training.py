@@ -5,21 +5,76 @@ clusters. That finds cues to emotion which these recordings have and the trainin
 Leaving the clip itself out keeps a wrong guess from confirming itself.
 """
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.models.speech.algebra import mean_square, softmax, unit_rows
-from pmer.models.speech.mixture import fit_mixture
+from pmer.models.linkage import cut, linkage
+from pmer.models.speech.algebra import (
+    group_means,
+    leading_axes,
+    mean_square,
+    renumber,
+    softmax,
+    unit_rows,
+)
+from pmer.models.speech.mixture import fit_clusters, fit_mixture, one_hot
+from pmer.models.speech.view import View
 
 _RIDGE = 0.7  # as a multiple of a vector's squared length
-_ROUNDS = 8
+_ROUNDS = 12
 _SHARPNESS = 3.5
+_MOST_CLASSES = 32  # a model with more classes than this does not guess them
+# How far the largest cluster must be on the way from an equal share to everything.
+_LOPSIDED_FROM = 0.27
+_LS = 0.5
+
+
+@dataclass(frozen=True)
+class Adapted:
+    points: Array
+    lopsided: bool  # one cluster outnumbers the others by far
+    expected: Array  # for each point, the clusters' means weighted by its memberships
+
+
+def adapt(view: View, k: int, say: float) -> Adapted:
+    """Adapt for `k` clusters. `say` is the weight of the regression against the trained model."""
+    space = view.space
+    assert space.transform is not None and space.class_scores is not None
+    chosen, rows = view.sample()
+    gains = space.scaling.gains_for(rows) if space.scaling else np.ones(rows.shape[1], np.float32)
+    rows *= gains
+    points = view.project(gains[:, None] * space.transform)
+    guessed = renumber((points[chosen] @ space.class_scores).argmax(axis=1))
+    points = space.emphasise(points)
+    start = _first_clusters(points[chosen], guessed, k)
+
+    largest = np.exp(fit_mixture(points[chosen], start, 15).log_weights.max())
+    lopsided = bool((k * largest - 1) / (k - 1) > _LOPSIDED_FROM)
+    if lopsided:
+        say *= _LS  # the small clusters have few clips to learn from
+    else:
+        variances, axes = leading_axes(points.T @ points / len(points))
+        points = points @ (axes / variances**0.25)  # halfway to white
+    points = np.pad(points, [(0, 0), (0, max(0, k - 1 - points.shape[1]))])
+    points *= (1 - say) / np.sqrt(mean_square(points))
+
+    regression = LeaveOneOut(rows)
+    targets, memberships = _self_train(regression, points[chosen], start, say, lopsided)
+    correction = np.empty_like(points)
+    if not np.isin(view.originals, chosen).all():
+        correction = view.project(gains[:, None] * regression.weights(targets))
+    correction[chosen] = regression.predict(targets)
+    points += correction[view.originals]
+
+    mixture = fit_clusters(points[chosen], memberships, 10, lopsided=lopsided)
+    memberships = softmax(mixture.scores(points))
+    return Adapted(points, lopsided, memberships @ mixture.means @ np.linalg.inv(mixture.whiten))
 
 
 class LeaveOneOut:
-    """Ridge regression from fixed rows to any targets."""
+    """Ridge regression from fixed rows to any targets, solved on the shorter side."""
 
     def __init__(self, rows: Array) -> None:
         self._rows, self._strength = rows, _RIDGE * mean_square(rows)
@@ -47,39 +102,36 @@ class LeaveOneOut:
         return targets - errors / self._freedom
 
 
-def self_train(
-    rows: Array, points: Array, memberships: Array, say: float, *, lopsided: bool
-) -> tuple[Array, Array]:
-    """A correction to add to `points`, and the weights that give it for other rows.
+def _first_clusters(points: Array, guessed: Array, k: int) -> Array:
+    """Memberships: the guessed classes, merged as Ward would; Ward's own cut if they are too few."""
+    if not k <= guessed.max() + 1 <= _MOST_CLASSES:
+        return one_hot(cut(linkage(points), k))
+    while guessed.max() >= k:
+        means, sizes = group_means(points, guessed), np.bincount(guessed)
+        costs = ((means[:, None] - means) ** 2).sum(axis=2) / (1 / sizes[:, None] + 1 / sizes)
+        np.fill_diagonal(costs, np.inf)
+        kept, gone = divmod(costs.argmin(), len(costs))
+        guessed = renumber(np.where(guessed == gone, kept, guessed))
+    return one_hot(guessed)
 
-    `points` have a mean square of 1, and at least as many dimensions as clusters less one.
-    """
-    regression = LeaveOneOut(rows)
-    regroup = _by_mixture if lopsided else _by_direction(points, memberships)
-    correction = np.zeros_like(points)
+
+def _self_train(
+    regression: LeaveOneOut, points: Array, memberships: Array, say: float, lopsided: bool
+) -> tuple[Array, Array]:
+    """The targets whose predictions correct `points`, and the last memberships."""
+    anchors, corrected = unit_rows(memberships.T @ points), points
     for _ in range(_ROUNDS):
-        memberships = regroup((1 - say) * points + correction, memberships)
+        if lopsided:
+            scores = fit_clusters(corrected, memberships, 3, lopsided=True).scores(corrected)
+        else:  # direction tells the kind of emotion, and distance from the centre its strength
+            scores = corrected @ unit_rows(anchors + unit_rows(memberships.T @ corrected)).T
+            scores *= _SHARPNESS / (scores.std() + 1e-12)
+        memberships = softmax(scores)
         targets = memberships - memberships.mean(axis=0)
         targets /= np.sqrt(targets.var(axis=0) + 0.01)
         predicted = regression.predict(targets)
         # Procrustes: the rotation that best lays the predictions over the points.
         left, _, right = np.linalg.svd(predicted.T @ points, full_matrices=False)
         rotation = left @ right * (say / np.sqrt(mean_square(predicted)))
-        correction = predicted @ rotation
-    return correction, regression.weights(targets @ rotation), memberships
-
-
-def _by_mixture(points: Array, memberships: Array) -> Array:
-    mixture = fit_mixture(points, memberships, 3, roundness=1, own_spreads=True)
-    return softmax(mixture.scores(points))
-
-
-def _by_direction(start_points: Array, start: Array) -> Callable[[Array, Array], Array]:
-    """Direction tells the kind of emotion; distance from the centre tells only its strength."""
-    anchors = unit_rows(start.T @ start_points)
-
-    def regroup(points: Array, memberships: Array) -> Array:
-        scores = points @ unit_rows(anchors + unit_rows(memberships.T @ points)).T
-        return softmax(_SHARPNESS * scores / (scores.std() + 1e-12))
-
-    return regroup
+        corrected = points + predicted @ rotation
+    return targets @ rotation, memberships

@@ -1,10 +1,11 @@
 """A set of vectors seen through an emotion space, read in blocks so that any number fits."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
-from pmer.arrays import Array
+from pmer.arrays import Array, Matrix
 from pmer.models.speech.algebra import renumber
 from pmer.models.speech.centring import Centring, cautious_centring
 from pmer.models.speech.emotion_space import EmotionSpace
@@ -12,74 +13,106 @@ from pmer.models.speech.voices import VoiceSpace, find_voices
 from pmer.settings.speech import ClusterSettings
 
 SAMPLE = 2000  # the most rows that are held at their full width
-_ROWS_PER_GROUP = 40  # in a sample: enough to centre them
+_ROWS_PER_VOICE = 40  # at a time in a sample: enough to centre them
 _TRUSTED_SHARE = 0.75
 
 
 class View:
-    """`vectors` need only a shape and slices of rows, as an HDF5 dataset has."""
+    """The standardised vectors, and how their speakers are centred."""
 
-    def __init__(self, space: EmotionSpace, vectors: Array) -> None:
+    def __init__(
+        self,
+        space: EmotionSpace,
+        vectors: Matrix,
+        speakers: Array | None,
+        settings: ClusterSettings,
+    ) -> None:
         self.space, self._vectors, self.count = space, vectors, len(vectors)
-        self.centrings: list[Centring] = []
-        self.voices = np.zeros(self.count, int)
-        sample = np.asarray(vectors[:: -(-self.count // SAMPLE)])
+        self._places = [slice(start, start + SAMPLE) for start in range(0, self.count, SAMPLE)]
         # The paper's ratio measures from the training mean; a scaling clips about the new mean.
-        self.centre = sample.mean(axis=0, dtype=np.float64) if space.scaling else space.mean
-        self.centre = self.centre.astype(np.float32)
-        self._held = space.standardise(sample, self.centre) if self.count <= SAMPLE else None
+        self.centre = space.mean
+        if space.scaling:
+            total = sum(vectors[at].sum(axis=0, dtype=np.float64) for at in self._places)
+            self.centre = np.asarray(total / self.count, np.float32)
+        self._held = space.standardise(vectors[:], self.centre) if self.count <= SAMPLE else None
 
-    def map(self, function: Callable[[Array, slice], Array]) -> Array:
-        """`function` of each block of standardised rows and its place, joined."""
-        if self._held is not None:
-            return function(self._held, slice(None))
-        places = [slice(start, start + SAMPLE) for start in range(0, self.count, SAMPLE)]
-        return np.concatenate(
-            [function(self.space.standardise(self._vectors[at], self.centre), at) for at in places]
-        )
+        uncentred = self._map(lambda rows, _: space.project(rows))
+        self.voices = np.zeros(self.count, int)
+        self._centrings: list[Centring] = []
+        if settings.centre_speakers != "never":
+            self._centre_speakers(space.emphasise(uncentred), speakers, settings)
+        elif speakers is not None:
+            self.voices = renumber(speakers)
+        self.points = self._centred(uncentred)  # in the diagonal form of the PLDA
+
+    @cached_property
+    def originals(self) -> Array:
+        """For each row, the first row that equals it."""
+        hashes = self._map(lambda rows, _: _fingerprints(rows))
+        _, first, index = np.unique(hashes, return_index=True, return_inverse=True)
+        return first[index]
 
     def project(self, matrix: Array) -> Array:
         """The centred rows times `matrix`. Centring is linear, so it can come second."""
-        return self.centred(self.map(lambda rows, _: rows @ matrix).astype(np.float64))
+        product = self._centred(self._map(lambda rows, _: rows @ matrix).astype(np.float64))
+        return product - product.mean(axis=0)
 
-    def centred(self, rows: Array) -> Array:
-        for centring in self.centrings:
+    def distinct(self, among: Array | None = None) -> Array:
+        """The sorted numbers of at most `SAMPLE` rows, drawn at random.
+
+        Copies are left out: they would vouch for each other in whatever is fitted.
+        """
+        rows = np.arange(self.count) if among is None else np.flatnonzero(among)
+        rows = rows[np.unique(self.originals[rows], return_index=True)[1]]
+        return np.sort(np.random.default_rng(0).permutation(rows)[:SAMPLE])
+
+    def sample(self) -> tuple[Array, Array]:
+        """Like `distinct`, but a voice's rows are drawn together; and those rows, centred."""
+        chosen = np.unique(self.originals)
+        if len(chosen) > SAMPLE:
+            rng = np.random.default_rng(0)
+            chosen = rng.permutation(chosen)
+            chosen = chosen[np.argsort(self.voices[chosen], kind="stable")]
+            voices = self.voices[chosen]
+            turns = (np.arange(len(chosen)) - np.searchsorted(voices, voices)) // _ROWS_PER_VOICE
+            order = np.argsort(turns + rng.random(voices[-1] + 1)[voices], kind="stable")
+            chosen = np.sort(chosen[order[:SAMPLE]])
+        rows = self._take(chosen, slice(None))
+        for centring in self._centrings:
+            rows = centring.of(chosen).apply(rows)
+        return chosen, rows - rows.mean(axis=0)
+
+    def _map(self, function: Callable[[Array, slice], Array]) -> Array:
+        """`function` of each block of standardised rows and its place, joined."""
+        if self._held is not None:
+            return function(self._held, slice(None))
+        standardise = self.space.standardise
+        return np.concatenate(
+            [function(standardise(self._vectors[at], self.centre), at) for at in self._places]
+        )
+
+    def _take(self, chosen: Array, columns: Array | slice) -> Array:
+        wanted = np.zeros(self.count, bool)
+        wanted[chosen] = True
+        return self._map(lambda rows, at: rows[:, columns][wanted[at]])
+
+    def _centred(self, rows: Array) -> Array:
+        for centring in self._centrings:
             rows = centring.apply(rows)
         return rows
 
-    def sample(self) -> tuple[Array, Array]:
-        """The numbers of at most `SAMPLE` rows, and those rows, centred."""
-        if self._held is not None:
-            return np.arange(self.count), self.centred(self._held)
-        rng = np.random.default_rng(0)
-        order = rng.permutation(self.count)
-        order = order[np.argsort(self.voices[order], kind="stable")]
-        sizes = np.bincount(self.voices)
-        place = np.arange(self.count) - np.repeat(sizes.cumsum() - sizes, sizes)
-        turn = place // _ROWS_PER_GROUP + rng.random(len(sizes))[self.voices[order]]
-        chosen = np.zeros(self.count, bool)
-        chosen[order[np.argsort(turn, kind="stable")[:SAMPLE]]] = True
-        rows = self.map(lambda rows, at: rows[chosen[at]])
-        for centring in self.centrings:
-            rows = centring.of(chosen).apply(rows)
-        return np.flatnonzero(chosen), rows
-
-    def centre_speakers(
+    def _centre_speakers(
         self, points: Array, speakers: Array | None, settings: ClusterSettings
     ) -> None:
-        """Choose the centrings from the uncentred `points`.
+        """A speaker with few clips, or ids that follow the emotions, say little about offsets.
 
-        A speaker with few clips, or ids that follow the emotions, say little about offsets. Such
-        clips are grouped by voice first, as if they had no id, and by id only after that.
+        Such clips are grouped by voice first, as if they had no id, and by id only after that.
         """
-        known = np.zeros(self.count, bool) if speakers is None else np.asarray(speakers) != ""
+        known = np.zeros(self.count, bool) if speakers is None else speakers != ""
         ids = np.arange(self.count)  # an unknown speaker is a group of one, which is not centred
         if speakers is not None:
-            ids[known] = self.count + renumber(np.asarray(speakers)[known])
-        ids = renumber(ids)
-        if settings.centre_speakers == "never":
-            self.voices = renumber(np.where(known, ids, -1))
-            return
+            ids[known] = self.count + renumber(speakers[known])
+            ids = renumber(ids)
         always = settings.centre_speakers == "always"
         trusted = known if always else cautious_centring(points, ids).shares >= _TRUSTED_SHARE
 
@@ -88,22 +121,20 @@ class View:
             voices[~trusted] = self.count + self._find_voices(voice_space, ~trusted, points)
         self.voices = renumber(voices)
         if always:
-            self.centrings = [Centring(self.voices, np.ones(self.count))]
+            self._centrings.append(Centring(self.voices, np.ones(self.count)))
             return
-        self.centrings = [cautious_centring(points, self.voices)]
+        self._centrings.append(cautious_centring(points, self.voices))
         if (known & ~trusted).any():
-            self.centrings.append(cautious_centring(self.centred(points), ids))
+            self._centrings.append(cautious_centring(self._centred(points), ids))
 
     def _find_voices(self, space: VoiceSpace, wanted: Array, points: Array) -> Array:
-        chosen = np.zeros(self.count, bool)
-        chosen[np.flatnonzero(wanted)[spread_sample(wanted.sum())]] = True
-        prints = self.map(lambda rows, at: rows[:, space.columns][chosen[at]])
-        voices = find_voices(space, prints, points[chosen])
-        return self.map(lambda rows, at: voices.assign(rows[:, space.columns][wanted[at]]))
+        chosen = self.distinct(wanted)
+        voices = find_voices(space, self._take(chosen, space.columns), points[chosen])
+        return self._map(lambda rows, at: voices.assign(rows[:, space.columns][wanted[at]]))
 
 
-def spread_sample(count: int) -> Array:
-    """The sorted numbers of at most `SAMPLE` rows; a stride could fall in step with the labels."""
-    if count <= SAMPLE:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, SAMPLE, replace=False))
+def _fingerprints(rows: Array) -> Array:
+    """A 64-bit hash of each row's bits; a product of floats could round two copies differently."""
+    bits = np.ascontiguousarray(rows).view(np.uint32)
+    factors = np.random.default_rng(0).integers(2**64, size=bits.shape[1], dtype=np.uint64)
+    return np.einsum("nd,d->n", bits, factors, dtype=np.uint64)

@@ -8,14 +8,13 @@ from pmer.arrays import Array
 from pmer.models.linkage import cut, linkage
 from pmer.models.speech.algebra import group_means, mean_square, renumber, unit_rows, whitening
 
-_COLUMNS = 250
+_COLUMNS = 150
 _FEWEST_CLIPS = 8  # for each voice, on average
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50, 64, 80, 100)
 # The silhouette that splitting one speaker's clips reaches; several voices must beat it.
 _ONE_VOICE = 0.07
-_LAST = 0
-_W = (2, 0.02, 0.05)
-_S = (0.15, 0.15, 3, 0.3)
+_TRAINING_SHRINKAGE, _OWN_SHRINKAGE = 0.15, 3.0  # of the covariance within a voice
+_FIRST_DAMPING, _SECOND_DAMPING = 0.15, 0.3
 
 
 @dataclass(frozen=True)
@@ -47,15 +46,10 @@ def train_voice_space(rows: Array, speakers: Array, summary_size: int) -> VoiceS
     rows = rows[known, first:]
     residuals = rows - group_means(rows, speakers[known])[speakers[known]]
     total, within = rows.var(axis=0), residuals.var(axis=0)
-    ranked = np.argsort(-total / (within + 1e-12), kind="stable")
-    if _LAST:
-        ranked = np.union1d(
-            ranked[: _COLUMNS - _LAST + 10], np.arange(rows.shape[1] - _LAST, rows.shape[1])
-        )
-        columns = ranked
-    else:
-        columns = np.sort(ranked[:_COLUMNS])
-    transform = np.sqrt(total[columns, None]) * whitening(residuals[:, columns], _S[0])
+    columns = np.sort(np.argsort(-total / (within + 1e-12), kind="stable")[:_COLUMNS])
+    transform = np.sqrt(total[columns, None]) * whitening(
+        residuals[:, columns], _TRAINING_SHRINKAGE
+    )
     return VoiceSpace(first + columns, transform.astype(np.float32))
 
 
@@ -67,7 +61,7 @@ def find_voices(space: VoiceSpace, prints: Array, emotions: Array) -> Voices:
     whiten = space.transform / np.maximum(deviations, 1e-3 * deviations.mean() + 1e-20)[:, None]
     white, emotions = centred @ whiten, emotions - emotions.mean(axis=0)
 
-    points = unit_rows(white @ _damping(white, emotions, _S[1]))
+    points = unit_rows(white @ _damping(white, emotions, _FIRST_DAMPING))
     voices, best = np.zeros(len(prints), int), _ONE_VOICE
     counts = [count for count in _COUNTS if count * _FEWEST_CLIPS <= len(prints)]
     tree = linkage(points) if counts else np.empty((0, 4))
@@ -79,9 +73,9 @@ def find_voices(space: VoiceSpace, prints: Array, emotions: Array) -> Voices:
         return Voices(mean, np.zeros((len(mean), 1), np.float32))
 
     # These recordings' own variation within a voice is now known, and sharpens the boundaries.
-    sharpen = whitening(white - group_means(white, voices)[voices], _S[2])
+    sharpen = whitening(white - group_means(white, voices)[voices], _OWN_SHRINKAGE)
     emotions = emotions - group_means(emotions, voices)[voices]
-    sharpen = sharpen @ _damping(white @ sharpen, emotions, _S[3])
+    sharpen = sharpen @ _damping(white @ sharpen, emotions, _SECOND_DAMPING)
     points = unit_rows(white @ sharpen)
     centres = unit_rows(group_means(points, _reassign(points, voices)))
     return Voices(mean, whiten @ (sharpen @ centres.T))
@@ -118,6 +112,4 @@ def _merit(points: Array, emotions: Array, voices: Array) -> float:
     silhouette = np.mean((other - own) / np.maximum(np.maximum(own, other), 1e-9))
     emotional = mean_square(group_means(emotions, voices)[voices]) / mean_square(emotions)
     chance = (len(sizes) - 1) / len(voices)
-    return float(
-        silhouette - _W[0] * chance + _W[1] * np.log(len(sizes)) - _W[2] * (emotional - chance)
-    )
+    return float(silhouette - 2 * chance + 0.02 * np.log(len(sizes)) - 0.05 * (emotional - chance))
