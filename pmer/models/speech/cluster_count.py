@@ -11,7 +11,7 @@ import numpy as np
 from pmer.arrays import Array
 from pmer.models.linkage import cut, linkage
 from pmer.models.speech.algebra import group_means, mean_square, renumber
-from pmer.models.speech.mixture import fit_clusters, one_hot
+from pmer.models.speech.mixture import EVEN, fit_mixture, one_hot
 
 
 def count_in_units(points: Array, positions: Array, counts: range) -> int:
@@ -49,7 +49,7 @@ def count_without_units(points: Array, counts: range) -> int:
 def _partitions(positions: Array, counts: range) -> Iterator[tuple[int, Array]]:
     tree = linkage(positions)
     for k in counts:
-        mixture = fit_clusters(positions, one_hot(cut(tree, k)), 5, lopsided=False)
+        mixture = fit_mixture(positions, one_hot(cut(tree, k)), 5, EVEN)
         yield k, renumber(mixture.scores(positions).argmax(axis=1))
 
 

@@ -10,7 +10,7 @@ from pmer.models.linkage import cut, linkage
 from pmer.models.speech.algebra import group_means, principal_axes, softmax
 from pmer.models.speech.cluster_count import count_in_units, count_without_units
 from pmer.models.speech.emotion_space import EmotionSpace
-from pmer.models.speech.mixture import fit_clusters, one_hot, rate_members
+from pmer.models.speech.mixture import EVEN, LOPSIDED, fit_mixture, one_hot, rate_members
 from pmer.models.speech.plda import ratio_terms
 from pmer.models.speech.self_training import adapt
 from pmer.models.speech.view import SAMPLE, View
@@ -20,10 +20,7 @@ _MAP_DIMENSIONS = 8
 _MOST_ESTIMATED = 10  # clusters, unless the model has more classes or a bound says otherwise
 _MOST_REFINED = 32  # clusters; more are left as the tree has them
 _ITEMS_PER_CLUSTER = 4  # with fewer there is nothing to adapt to
-# Ward would rather halve a large cluster than keep a small one, unless the large one is tight.
-_PULL = 0.7
-_TEMPERATURE = 1.5
-_SHIFT = 0.5
+_SHIFTS = (0.1, 0.3, 1.0)
 
 
 @dataclass(frozen=True)
@@ -68,10 +65,8 @@ def cluster(
     points, lopsided = positions, False
     if settings.adaptation and threshold is None and _can_adapt(view, k):
         adapted = adapt(view, k, settings.adaptation)
-        positions = points = adapted.points
-        lopsided, offsets = adapted.lopsided, None
-        if lopsided:
-            positions = points + _PULL * (adapted.expected - points)
+        points, positions, lopsided = adapted.points, adapted.positions, adapted.lopsided
+        offsets = None
 
     tree = linkage(positions, settings.linkage, offsets=offsets)
     if threshold is not None:
@@ -80,7 +75,7 @@ def cluster(
     if settings.refine and 1 < k <= _MOST_REFINED:
         labels = _refine(points, labels, lopsided)
     labels = _largest_first(labels)
-    confidence, typicality = rate_members(points, labels, _TEMPERATURE)
+    confidence, typicality = rate_members(points, labels)
     hints = _hints(view, labels)
     return Clustering(
         labels, confidence, typicality, hints, view.voices, tree, points[:, :_MAP_DIMENSIONS]
@@ -136,7 +131,7 @@ def _principal(positions: Array, rank: int) -> Array:
 
 
 def _refine(points: Array, labels: Array, lopsided: bool) -> Array:
-    scores = fit_clusters(points, one_hot(labels), 10, lopsided=lopsided).scores(points)
+    scores = fit_mixture(points, one_hot(labels), 10, LOPSIDED if lopsided else EVEN).scores(points)
     refined = scores.argmax(axis=1)
     # A cluster that lost every member gets back its likeliest one, so that the count holds.
     for empty in np.setdiff1d(labels, refined):
@@ -151,9 +146,21 @@ def _largest_first(labels: Array) -> Array:
 
 
 def _hints(view: View, labels: Array) -> Array:
+    """Centring moved all clusters by a shift that is part emotion, part language and microphone.
+
+    As much of it goes back in as brings the clusters nearest to the training classes.
+    """
     space = view.space
-    if space.class_scores is None:
+    if space.class_scores is None or space.class_means is None:
         return np.full(labels.max() + 1, "")
     shift = space.project(space.standardise(view.centre[None], space.mean))
-    means = group_means(view.points, labels) + _SHIFT * shift
+    means, sizes = group_means(view.points, labels), np.bincount(labels)
+    class_means = space.class_means
+
+    def misfit(share: float) -> float:
+        moved = means + share * shift
+        nearest = (np.vecdot(class_means, class_means) - 2 * moved @ class_means.T).min(axis=1)
+        return sizes @ (nearest + np.vecdot(moved, moved))
+
+    means += min(_SHIFTS, key=misfit) * shift
     return space.classes[(means @ space.class_scores).argmax(axis=1)]

@@ -29,6 +29,7 @@ class EmotionSpace:
     mean: Array  # dimensions
     transform: Array | None = None  # dimensions × rank; gives unit variance within a class
     variances: Array | None = None  # between classes, along each of those axes
+    class_means: Array | None = None  # classes × rank
     class_scores: Array | None = None  # rank × classes; regresses the classes on those axes
     scaling: Scaling | None = None  # comes before `transform`
     voice_space: VoiceSpace | None = None
@@ -104,19 +105,27 @@ def train(
             seed=seed,
         ).diagonalise()
         shares = np.bincount(index) / len(index)
-        class_scores = (group_means(rows, index) @ transform / (1 + variances)).T * np.sqrt(shares)
+        class_means = group_means(rows, index) @ transform
+        class_scores = (class_means / (1 + variances)).T * np.sqrt(shares)
     else:
         scaling = fit_scaling(rows - _offsets(rows, speaker, index), summary_size)
         rows = scaling.apply(rows)
         voice_space = train_voice_space(rows, speaker, summary_size)
         rows -= _CENTRING * _offsets(rows, centred_as, index)
-        transform, variances, class_scores = train_shrunk_plda(
+        transform, variances, class_means, class_scores = train_shrunk_plda(
             rows, index, speaker, rank=settings.rank, shrinkage=settings.shrinkage, seed=seed
         )
     if not len(variances):
         raise PmerError("PLDA found no difference between the classes")
     return EmotionSpace(
-        names, mean, transform.astype(np.float32), variances, class_scores, scaling, voice_space
+        names,
+        mean,
+        transform.astype(np.float32),
+        variances,
+        class_means,
+        class_scores,
+        scaling,
+        voice_space,
     )
 
 

@@ -19,7 +19,7 @@ from pmer.models.speech.algebra import (
     softmax,
     unit_rows,
 )
-from pmer.models.speech.mixture import fit_clusters, fit_mixture, one_hot
+from pmer.models.speech.mixture import FREE, LOPSIDED, fit_mixture, one_hot
 from pmer.models.speech.view import View
 
 _RIDGE = 0.7  # as a multiple of a vector's squared length
@@ -27,15 +27,16 @@ _ROUNDS = 12
 _SHARPNESS = 3.5
 _MOST_CLASSES = 32  # a model with more classes than this does not guess them
 # How far the largest cluster must be on the way from an equal share to everything.
-_LOPSIDED_FROM = 0.27
-_LS = 0.5
+_LOPSIDED_FROM = 0.25
+# Ward would rather halve that cluster than keep a small one, unless it is drawn together.
+_PULL = 0.7
 
 
 @dataclass(frozen=True)
 class Adapted:
     points: Array
+    positions: Array  # for the tree
     lopsided: bool  # one cluster outnumbers the others by far
-    expected: Array  # for each point, the clusters' means weighted by its memberships
 
 
 def adapt(view: View, k: int, say: float) -> Adapted:
@@ -50,10 +51,10 @@ def adapt(view: View, k: int, say: float) -> Adapted:
     points = space.emphasise(points)
     start = _first_clusters(points[chosen], guessed, k)
 
-    largest = np.exp(fit_mixture(points[chosen], start, 15).log_weights.max())
+    largest = fit_mixture(points[chosen], start, 15, FREE).shares.max()
     lopsided = bool((k * largest - 1) / (k - 1) > _LOPSIDED_FROM)
     if lopsided:
-        say *= _LS  # the small clusters have few clips to learn from
+        say /= 2  # the small clusters have few clips to learn from
     else:
         variances, axes = leading_axes(points.T @ points / len(points))
         points = points @ (axes / variances**0.25)  # halfway to white
@@ -68,9 +69,11 @@ def adapt(view: View, k: int, say: float) -> Adapted:
     correction[chosen] = regression.predict(targets)
     points += correction[view.originals]
 
-    mixture = fit_clusters(points[chosen], memberships, 10, lopsided=lopsided)
-    memberships = softmax(mixture.scores(points))
-    return Adapted(points, lopsided, memberships @ mixture.means @ np.linalg.inv(mixture.whiten))
+    if not lopsided:
+        return Adapted(points, points, lopsided)
+    mixture = fit_mixture(points[chosen], memberships, 10, LOPSIDED)
+    expected = softmax(mixture.scores(points)) @ mixture.means
+    return Adapted(points, points + _PULL * (expected - points), lopsided)
 
 
 class LeaveOneOut:
@@ -122,7 +125,7 @@ def _self_train(
     anchors, corrected = unit_rows(memberships.T @ points), points
     for _ in range(_ROUNDS):
         if lopsided:
-            scores = fit_clusters(corrected, memberships, 3, lopsided=True).scores(corrected)
+            scores = fit_mixture(corrected, memberships, 3, LOPSIDED).scores(corrected)
         else:  # direction tells the kind of emotion, and distance from the centre its strength
             scores = corrected @ unit_rows(anchors + unit_rows(memberships.T @ corrected)).T
             scores *= _SHARPNESS / (scores.std() + 1e-12)

@@ -24,9 +24,9 @@ _ONE_FOLD_FROM = 3000  # vectors; one held-out fold is then enough
 
 def train_shrunk_plda(
     rows: Array, classes: Array, speakers: Array, *, rank: int, shrinkage: float, seed: int = 0
-) -> tuple[Array, Array, Array]:
-    """The transform to the diagonal form, the variances between classes there, and the matrix
-    that takes that form back to the regression's score for each class.
+) -> tuple[Array, Array, Array, Array]:
+    """The transform to the diagonal form, the variances between classes and the class means
+    there, and the matrix that takes that form back to the regression's score for each class.
 
     `rows` are centred. `classes` and `speakers` are numbered from 0; an unknown speaker is −1.
     """
@@ -58,10 +58,10 @@ def train_shrunk_plda(
 
     spread, axes = leading_axes(within)
     whiten = sphere @ axes / np.sqrt(spread)
-    means = means @ whiten
-    variances, axes = np.linalg.eigh((means.T * shares) @ means)
-    whiten = whiten @ axes[:, ::-1]
-    return weights @ whiten, np.maximum(variances[::-1], 1e-9), np.linalg.pinv(whiten) @ basis.T
+    white_means = means @ whiten
+    variances, axes = np.linalg.eigh((white_means.T * shares) @ white_means)
+    variances, whiten = np.maximum(variances[::-1], 1e-9), whiten @ axes[:, ::-1]
+    return weights @ whiten, variances, means @ whiten, np.linalg.pinv(whiten) @ basis.T
 
 
 def _folds(classes: Array, speakers: Array) -> Array:

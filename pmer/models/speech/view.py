@@ -114,7 +114,8 @@ class View:
             ids[known] = self.count + renumber(speakers[known])
             ids = renumber(ids)
         always = settings.centre_speakers == "always"
-        trusted = known if always else cautious_centring(points, ids).shares >= _TRUSTED_SHARE
+        by_id = cautious_centring(points, ids)
+        trusted = known if always else by_id.shares >= _TRUSTED_SHARE
 
         voices, voice_space = np.where(trusted, ids, -1), self.space.voice_space
         if settings.find_voices and voice_space and not trusted.all():
@@ -125,7 +126,7 @@ class View:
             return
         self._centrings.append(cautious_centring(points, self.voices))
         if (known & ~trusted).any():
-            self._centrings.append(cautious_centring(self._centred(points), ids))
+            self._centrings.append(Centring(ids, np.where(trusted, 0, by_id.shares)))
 
     def _find_voices(self, space: VoiceSpace, wanted: Array, points: Array) -> Array:
         chosen = self.distinct(wanted)

@@ -9,7 +9,7 @@ from pmer.models.linkage import cut, linkage
 from pmer.models.speech.algebra import group_means, mean_square, renumber, unit_rows, whitening
 
 _COLUMNS = 150
-_FEWEST_CLIPS = 8  # for each voice, on average
+_FEWEST_CLIPS = 6  # for each voice, on average
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50, 64, 80, 100)
 # The silhouette that splitting one speaker's clips reaches; several voices must beat it.
 _ONE_VOICE = 0.07
@@ -112,4 +112,6 @@ def _merit(points: Array, emotions: Array, voices: Array) -> float:
     silhouette = np.mean((other - own) / np.maximum(np.maximum(own, other), 1e-9))
     emotional = mean_square(group_means(emotions, voices)[voices]) / mean_square(emotions)
     chance = (len(sizes) - 1) / len(voices)
-    return float(silhouette - 2 * chance + 0.02 * np.log(len(sizes)) - 0.05 * (emotional - chance))
+    return float(
+        silhouette - 1.4 * chance + 0.02 * np.log(len(sizes)) - 0.05 * (emotional - chance)
+    )
