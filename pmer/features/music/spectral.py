@@ -127,7 +127,7 @@ def _sum_block(magnitude: Array, previous: Array) -> _Sums:
     bands = np.hstack([power[:, bins] @ weights for bins, weights in _power_weights()])
     peaks = peak_mask(magnitude)
     # Most music has no peaks in its top octaves.
-    top = len(np.trim_zeros(peaks.any(axis=0), "b"))
+    top = np.flatnonzero(peaks.any(axis=0)).max(initial=0) + 1
     peaks = peaks[:, :top]
     amplitudes = magnitude[:, :top] * peaks
     return _Sums(

@@ -20,6 +20,9 @@ from pmer.settings.music import AdaptSettings, BackgroundSettings
 _MOST_LISTENERS = 500  # plenty for a prior in nine dimensions
 _TASTE_VARIANCES = (0.003, 0.03, 0.1, 0.3, 1.0, 3.0)  # in units of the listener's noise
 _USUAL_TASTE_VARIANCE = 0.1
+# Added to that variance when songs are suggested. Trusting the linear transform picks only the
+# most extreme songs, which teach no more than random ones.
+_MODEL_DOUBT = 2.0
 _DIVERSITIES = (1.0, 0.3, 0.1)  # how much listeners differ, where 1 is usual
 _LISTENERS_FOR_DIVERSITY = 10
 _NOISE_SHARE = 0.7  # of the error; the rest lies in the listeners' transforms
@@ -61,9 +64,8 @@ class KernelBackground:
         """Features on which a listener's departure has standard normal weights and unit noise."""
         blocks = self.prior.covariance[:6, :6].reshape(2, 3, 2, 3)
         spread = np.einsum("iaib,i->ab", blocks, np.exp(-2 * self.prior.mean[6:8]) / 2)
-        return np.hstack(
-            [maplr.extend(encoded[:, :2]) @ np.linalg.cholesky(spread), encoded[:, 2:]]
-        )
+        taste = encoded[:, 2:] * np.sqrt(1 + _MODEL_DOUBT / self.taste_variance)
+        return np.hstack([maplr.extend(encoded[:, :2]) @ np.linalg.cholesky(spread), taste])
 
     def with_prior_of(self, donor: "KernelBackground") -> "KernelBackground":
         """This regression with the donor's listeners, whose mean transform becomes the identity."""
