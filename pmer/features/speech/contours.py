@@ -1,10 +1,9 @@
-"""How a clip's pitch, energy and spectrum move, and statistics that summarise it.
+"""How a clip's pitch, voice quality and spectrum move, and statistics that summarise it.
 
 Nothing here depends on the recording's gain: corpora are levelled in different ways.
 """
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -21,6 +20,8 @@ _MODULATION_EDGES = (0.5, 2, 4, 6, 9, 14, 22, 35, 50)  # hertz
 _DECILES = (0.1, 0.5, 0.9)
 _QUARTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 _UPPER = (0.25, 0.5, 0.75, 0.9)
+_GAUSSIAN = np.exp(-(np.arange(-6, 7, dtype=np.float32) ** 2) / 8)
+_GAUSSIAN /= _GAUSSIAN.sum()
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def measure(samples: Array, mel: Array, energy: Array, audible: Array) -> Contou
         mel=mel,
         energy=energy,
         raw_pitch=raw,
-        pitch=_smooth(np.sort(_windows(raw, 2), axis=1)[:, 2], 2),
+        pitch=_smooth(raw),
         quality=quality,
         balance=_spectral_balance(mel, energy),
         audible=audible,
@@ -79,7 +80,6 @@ def summarise(clip: Contours) -> Array:
     cepstrum = cepstra(clip.mel, clip.energy, count=20)
     parts = [
         *_melody(clip),
-        *_rhythm(clip),
         *_voice_quality(clip),
         *_movement(clip, cepstrum),
         *_timbre(clip, cepstrum),
@@ -103,27 +103,6 @@ def _melody(clip: Contours) -> list[Array]:
         course - median,
         np.array([pitch[:8].mean(), pitch[-8:].mean()]) - median,
         np.array([pitch.argmax(), pitch.argmin(), np.sum(slope[clip.voiced] > 0)]) / len(pitch),
-    ]
-
-
-def _rhythm(clip: Contours) -> list[Array]:
-    count, voiced, audible = len(clip.energy), clip.voiced.sum(), clip.audible.sum()
-    sounding, gaps = _run_lengths(clip.voiced), np.append(_run_lengths(~clip.voiced), 1)
-    envelope = _smooth(clip.energy, 2.5)
-    peaks = np.sum((np.diff(np.sign(np.diff(envelope))) < 0) & clip.voiced[1:-1])
-    slope = deltas(clip.energy)
-    motion = np.column_stack([clip.energy, slope, deltas(slope)])
-    shimmer = np.abs(clip.energy - _smooth(clip.energy, 1.5))
-    return [
-        np.log([count, voiced, sounding.mean(), sounding.max(), gaps.mean(), gaps.max()]),
-        np.array([voiced, audible, peaks, len(sounding), clip.energy.argmax()]) / count,
-        np.array([voiced / audible, peaks / voiced]),
-        _quantiles(motion[:, :2], _QUARTILES),
-        _quantiles(motion[clip.voiced], _QUARTILES),
-        _quantiles(clip.energy[clip.unvoiced], _QUARTILES),
-        np.log(_quantiles(shimmer[clip.voiced], _QUARTILES) + 0.003),
-        _fifths(clip.energy),
-        _fifths(clip.energy[clip.voiced]),
     ]
 
 
@@ -242,11 +221,6 @@ def _pair_means(columns: Array) -> Array:
     return (columns[:, :-1:2] + columns[:, 1::2]) / 2
 
 
-def _run_lengths(mask: Array) -> Array:
-    changes = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-    return changes[1::2] - changes[::2]
-
-
 def _at_least_a_few(mask: Array, merit: Array) -> Array:
     if mask.sum() < _FEWEST_FRAMES:
         mask[np.argsort(merit, kind="stable")[-_FEWEST_FRAMES:]] = True
@@ -259,13 +233,6 @@ def _windows(values: Array, reach: int) -> Array:
     return sliding_window_view(padded, 2 * reach + 1)
 
 
-def _smooth(values: Array, deviation: float) -> Array:
-    kernel = _gaussian(deviation)
-    return _windows(values, len(kernel) // 2) @ kernel
-
-
-@cache
-def _gaussian(deviation: float) -> Array:
-    reach = round(3 * deviation)
-    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / deviation) ** 2)
-    return (kernel / kernel.sum()).astype(np.float32)
+def _smooth(values: Array) -> Array:
+    """A median of five against the tracker's slips, then a Gaussian of 20 ms."""
+    return _windows(np.sort(_windows(values, 2), axis=1)[:, 2], 6) @ _GAUSSIAN

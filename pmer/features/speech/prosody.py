@@ -109,7 +109,7 @@ def _tables() -> tuple[Array, Array, Array]:
 
 
 def _track(correlation: Array, audible: Array) -> tuple[Array, Array]:
-    """The pitch along the best path through the correlation peaks, and each frame's highest peak."""
+    """The pitch along the best path through the peaks, and each frame's highest peak."""
     heights, octaves = _peaks(correlation)
     unvoiced = np.where(audible, _VOICING_THRESHOLD, 2).astype(np.float32)
     merits = np.vstack([unvoiced, heights + _OCTAVE_COST * (octaves - 1.5)])  # state 0: unvoiced

@@ -22,13 +22,12 @@ from pmer.models.speech.algebra import (
 from pmer.models.speech.mixture import FREE, LOPSIDED, fit_mixture, one_hot
 from pmer.models.speech.view import View
 
-_RIDGE = 0.7  # as a multiple of a vector's squared length
+_RIDGE = 0.35  # as a multiple of a vector's squared length
 _ROUNDS = 12
 _SHARPNESS = 3.5
 _MOST_CLASSES = 32  # a model with more classes than this does not guess them
-# How far the largest cluster must be on the way from an equal share to everything.
-_LOPSIDED_FROM = 0.25
-# Ward would rather halve that cluster than keep a small one, unless it is drawn together.
+_LOPSIDED_FROM = 0.3
+# Ward would rather halve a large cluster than keep a small one, unless it is drawn together.
 _PULL = 0.7
 
 
@@ -51,8 +50,7 @@ def adapt(view: View, k: int, say: float) -> Adapted:
     points = space.emphasise(points)
     start = _first_clusters(points[chosen], guessed, k)
 
-    largest = fit_mixture(points[chosen], start, 15, FREE).shares.max()
-    lopsided = bool((k * largest - 1) / (k - 1) > _LOPSIDED_FROM)
+    lopsided = _is_lopsided(points[chosen], start)
     if lopsided:
         say /= 2  # the small clusters have few clips to learn from
     else:
@@ -106,7 +104,7 @@ class LeaveOneOut:
 
 
 def _first_clusters(points: Array, guessed: Array, k: int) -> Array:
-    """Memberships: the guessed classes, merged as Ward would; Ward's own cut if they are too few."""
+    """Memberships: the guessed classes merged as Ward would, or Ward's cut if they are too few."""
     if not k <= guessed.max() + 1 <= _MOST_CLASSES:
         return one_hot(cut(linkage(points), k))
     while guessed.max() >= k:
@@ -116,6 +114,16 @@ def _first_clusters(points: Array, guessed: Array, k: int) -> Array:
         kept, gone = divmod(costs.argmin(), len(costs))
         guessed = renumber(np.where(guessed == gone, kept, guessed))
     return one_hot(guessed)
+
+
+def _is_lopsided(points: Array, memberships: Array) -> bool:
+    """A large cluster alone proves little: weakly separated ones run together. It takes heavy
+    tails too, as a tight crowd with a few points far out has.
+    """
+    shares = fit_mixture(points, memberships, 15, FREE).shares
+    dominance = (len(shares) * shares.max() - 1) / (len(shares) - 1)  # 0: equal, 1: everything
+    gaussian = 2 * np.sum((points.T @ points / len(points)) ** 2)
+    return bool(dominance * np.vecdot(points, points).var() > _LOPSIDED_FROM * gaussian)
 
 
 def _self_train(
