@@ -59,9 +59,20 @@ def export_kaldi(inputs: tuple[Path, ...], folder: Path, split: int, force: bool
 
 
 @click.command()
+@common.config
+@common.changes
+def settings(config: str | None, changes: tuple[str, ...]) -> None:
+    """Print every setting of a config, as TOML."""
+    import json
+
+    for key, value in common.settings_from(config, changes).flat().items():
+        click.echo(f"{key} = {json.dumps(value, ensure_ascii=False)}")
+
+
+@click.command()
 @click.argument("folder", type=PATH)
 def synthesise(folder: Path) -> None:
-    """Generate small synthetic corpora of speech and music."""
+    """Generate small synthetic corpora."""
     from pmer.corpora import synthetic
 
     for name, write in (("speech", synthetic.write_speech), ("music", synthetic.write_music)):
@@ -71,4 +82,4 @@ def synthesise(folder: Path) -> None:
             write(folder / f"synthetic_{name}")
 
 
-COMMANDS = (info, validate, export_kaldi, synthesise)
+COMMANDS = (info, settings, validate, export_kaldi, synthesise)

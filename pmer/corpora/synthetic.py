@@ -48,7 +48,7 @@ def song(valence: float, arousal: float, rng: np.random.Generator, seconds: floa
     notes: list[Array] = []
     while len(notes) * beat < seconds * RATE:
         chord = [0, 4 if rng.random() < (1 + valence) / 2 else 3, 7]
-        chord += [1] * (rng.random() < (0.3 - valence) / 2)
+        chord += [1] if rng.random() < (0.3 - valence) / 2 else []
         tones = np.outer(root * 2 ** (np.array(chord) / 12), np.arange(1, 6))
         waves = np.sin((2 * np.pi * tones[..., None] * time).astype("f4")).sum(0)
         note = np.arange(1, 6) ** (arousal - 1.8) @ waves

@@ -1,5 +1,6 @@
 """Tables that list recordings by path, or give them as ready vectors."""
 
+import logging
 import math
 import os
 import re
@@ -13,7 +14,7 @@ from pmer.data.feature_table import Clip, collect, imported_clip
 from pmer.data.folders import ids_of
 from pmer.data.recordings import LABELS, Recordings
 from pmer.errors import PmerError, Problems
-from pmer.io.tables import Table, clean
+from pmer.io.tables import Table, clean, spelling_key
 
 # Labels must never be taken for features, even when they are numbers.
 _NOT_FEATURES = {
@@ -28,6 +29,7 @@ _NOT_FEATURES = {
     "sex",
     *LABELS,
 }
+_FOOTERS = {"total", "totals", "sum", "mean", "average", "grand total"}
 _ROW_NUMBERS = re.compile(r"|unnamed:_\d+")
 
 
@@ -72,18 +74,18 @@ def check_one_spelling(names: list[str], column: str, path: Path) -> None:
     """Ann and ann may be one person or two."""
     spellings: dict[str, str] = {}
     for name in dict.fromkeys(names):
-        if (other := spellings.setdefault(name.casefold(), name)) != name:
+        if (other := spellings.setdefault(spelling_key(name), name)) != name:
             raise PmerError(
-                f"{path}: the {column}s {other!r} and {name!r} differ only in letter case; "
-                "spell them alike if they are one person, or rename one"
+                f"{path}: the {column}s {other!r} and {name!r} are spelt almost alike; "
+                "make them equal if they are one person, or rename one"
             )
 
 
 def _one_spelling(labels: list[str]) -> list[str]:
     commonest: dict[str, str] = {}
     for label, _ in sorted(Counter(labels).items(), key=lambda each: (-each[1], each[0])):
-        commonest.setdefault(label.casefold(), label)
-    return [commonest[label.casefold()] for label in labels]
+        commonest.setdefault(spelling_key(label), label)
+    return [commonest[spelling_key(label)] for label in labels]
 
 
 def _read_paths(table: Table) -> Recordings:
@@ -136,13 +138,16 @@ def _numbered(ids: list[str], spans: list[tuple[float, float]]) -> list[str]:
 
 def _read_vectors(table: Table) -> Recordings:
     labels, places = _Labels(table), list(enumerate(table.columns))
-    numeric = [
-        place
-        for place, name in places
-        if name not in _NOT_FEATURES and not _ROW_NUMBERS.fullmatch(name)
+    candidates = [
+        n for n in table.columns if n not in _NOT_FEATURES and not _ROW_NUMBERS.fullmatch(n)
     ]
+    features = set(candidates) - table.columns_without_numbers()
+    numeric = [place for place, name in places if name in features]
+    if ignored := [name for name in candidates if name not in features]:
+        log = logging.getLogger("pmer")
+        log.warning(f"{table.path}: not features, as they hold no numbers: {', '.join(ignored)}")
     if not numeric:
-        raise PmerError(f"{table.path} has no column path, and no columns of features")
+        raise PmerError(f"{table.path} has no column path, and no columns of numbers")
     names = [table.columns[place] for place in numeric]
     labelled = [(place, name) for place, name in places if name in _NOT_FEATURES]
 
@@ -153,4 +158,9 @@ def _read_vectors(table: Table) -> Recordings:
                 yield labels.add({n: clean(row[p]) for p, n in labelled}), imported_clip(vector)
 
     imported = collect(clips(), "vectors", names)
+    if len(imported.ids) and spelling_key(imported.ids[-1]).rstrip(":") in _FOOTERS:
+        raise PmerError(
+            f"{table.path}: the last row, {imported.ids[-1]}, looks like a summary of the others: "
+            "delete it, or move it up if it is a real one"
+        )
     return Recordings.of(imported.ids, imported, **labels.columns())

@@ -127,7 +127,7 @@ def rated_songs(songs: Recordings, rows: Sequence[Rating]) -> tuple[Recordings, 
 
 
 def _loose(name: str) -> str:
-    return clean(name).replace("\\", "/").removeprefix("./")
+    return " ".join(clean(name).split()).replace("\\", "/").removeprefix("./")
 
 
 def _hint(name: str) -> str:

@@ -138,6 +138,9 @@ def _from_memory(source: Iterable[Sequence], scale: Scale | None) -> list[Rating
     for number, row in enumerate(source):
         where = f"rating {number}"
         with problems.collect():
+            if isinstance(row, Rating):  # as a reader gave it
+                rows.append(row)
+                continue
             if isinstance(row, str) or len(row) not in (3, 4):
                 raise PmerError(f"{where} is not (song, valence, arousal[, listener])")
             valence, arousal = (to_unit(float(value), scale, where) for value in row[1:3])

@@ -63,15 +63,16 @@ class Results:
         self.notes.append(f"± is the standard deviation over {len(runs)} seeds.")
 
     def add_comparison(self, other: "Results") -> None:
-        """Paired differences. The first rows or columns are compared even if named otherwise."""
+        """Paired differences. The runs' first columns are compared even if named otherwise."""
         if other.test_set != self.test_set:
             raise PmerError("the two runs have different test sets, so they cannot be paired")
         for (title, row, column), entry in list(self.cells()):
-            theirs = _counterpart(other.tables.get(title, {}), self.tables[title], row)
-            match = _counterpart(theirs, self.tables[title][row], column)
+            theirs = other.tables.get(title, {}).get(row, {})
+            first = theirs and column == next(iter(self.tables[title][row]))
+            match = next(iter(theirs.values())) if first else theirs.get(column, {})
             if "resamples" in entry and len(match.get("resamples", ())) == len(entry["resamples"]):
                 own, others = (np.array(each["resamples"], float) for each in (entry, match))
-                gain = np.subtract(entry["value"], match["value"], dtype=float, casting="unsafe")
+                gain = entry["value"] - match["value"]
                 self.put(
                     f"{title}: {self.config} minus {other.config}", row, column, gain, own - others
                 )
@@ -104,12 +105,6 @@ def cell(value: Any, resamples: Array | None = None) -> dict[str, Any]:
 def draws(units: int, count: int = RESAMPLES, stream: int = 0) -> Array:
     """Resamples × units: how often each unit is drawn. Every run draws alike, so runs pair up."""
     return np.random.default_rng(stream).multinomial(units, np.full(units, 1 / units), count)
-
-
-def _counterpart(theirs: dict[str, Any], ours: dict[str, Any], name: str) -> dict[str, Any]:
-    if name == next(iter(ours)) and theirs:
-        return next(iter(theirs.values()))
-    return theirs.get(name, {})
 
 
 def _plain(value: Any) -> Any:

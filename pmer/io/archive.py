@@ -118,7 +118,7 @@ def check_replaceable(path: Path, kind: str, force: bool, *, if_damaged: bool = 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[OpenFile, h5py.File, Header]]:
     try:
-        source = OpenFile.at(path)
+        source = OpenFile(path.open("rb"), path.resolve())
     except OSError as error:
         raise PmerError(f"cannot read {path}: {error.strerror}") from None
     if source.file.read(8) != _HDF5_SIGNATURE:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
@@ -25,15 +26,35 @@ class OpenFile:
     def __init__(self, file: IO[bytes], path: Path | None = None) -> None:
         self.file, self.path = file, path
 
-    @classmethod
-    def at(cls, path: Path) -> "OpenFile":
-        return cls(path.open("rb"), path.resolve())
-
     def __reduce__(self) -> tuple[Any, ...]:
-        return OpenFile.at, (self.path,)  # a worker on another machine opens it again
+        return _FileElsewhere, (self.path, _version(self.file))
 
     def __del__(self) -> None:
-        self.file.close()
+        if "file" in vars(self):
+            self.file.close()
+
+
+class _FileElsewhere(OpenFile):
+    """What a worker on another machine gets: it opens the file again when it first reads."""
+
+    def __init__(self, path: Path, version: tuple[int, int]) -> None:
+        self.path, self._version = path, version
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _FileElsewhere, (self.path, self._version)
+
+    @cached_property
+    def file(self) -> IO[bytes]:  # type: ignore[override]
+        assert self.path
+        if _version(file := self.path.open("rb")) != self._version:
+            file.close()
+            raise PmerError(f"{self.path} was replaced while this stage was reading it")
+        return file
+
+
+def _version(file: IO[bytes]) -> tuple[int, int]:
+    state = os.fstat(file.fileno())
+    return state.st_size, state.st_mtime_ns
 
 
 @dataclass(frozen=True, eq=False)

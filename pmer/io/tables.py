@@ -21,6 +21,8 @@ from pmer.limits import MAX_DIMENSIONS, MAX_LINE_BYTES, MAX_ROWS, MAX_VALUE
 
 _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_LINES = 50
+_SAMPLE_ROWS = 200
+_NUMERIC = re.compile(r"\W*\d[\d\WeE]*")
 _RUNS_IN_SPREADSHEET = re.compile(r"'*[=+\-@\t\r]")
 _INVISIBLE = " \t\r\n\u00a0\u200b\u202f\ufeff"
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
@@ -61,6 +63,7 @@ class Table:
         self, path: Path, required: Sequence[str], problems: Problems | None = None
     ) -> None:
         self.path, self.problems = path, problems or Problems()
+        self._required = required
         self._separator, self._header_line, self.columns = self._find_header(required)
         if len(self.columns) > MAX_DIMENSIONS:
             raise PmerError(f"{path} is over the limit of {MAX_DIMENSIONS:,} columns")
@@ -140,6 +143,14 @@ class Table:
                 pass
         return np.array([self.number(*pair) for pair in zip(cells, columns, strict=True)])
 
+    def columns_without_numbers(self) -> set[str]:
+        """Judged by the first rows."""
+        ahead, wordy = Table(self.path, self._required, Problems(patient=True)), set(self.columns)
+        for row in islice(ahead.cells(), _SAMPLE_ROWS):
+            cells = zip(self.columns, row, strict=True)
+            wordy -= {name for name, cell in cells if name in wordy and _NUMERIC.fullmatch(cell)}
+        return wordy
+
     def seconds(self, text: str, column: str) -> float:
         """A time as seconds, m:ss or h:mm:ss; NaN for an empty cell."""
         if not text:
@@ -199,6 +210,11 @@ def clean(cell: str) -> str:
     if cell.startswith("'") and _RUNS_IN_SPREADSHEET.match(cell):
         cell = cell[1:]
     return cell if cell.isascii() else unicodedata.normalize("NFC", cell)
+
+
+def spelling_key(text: str) -> str:
+    """Equal for texts that a person would read as the same word."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:

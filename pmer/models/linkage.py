@@ -113,7 +113,7 @@ class _Clusters:
         mutual = nearest[nearest] == index
         kept = np.flatnonzero(mutual & (index < nearest))
         if not len(kept):  # ties can leave only cycles
-            kept = cost.argmin(keepdims=True)
+            kept = np.array([cost.argmin()])
             return kept, nearest[kept]
         # Copies of one point all name the same neighbour, and would merge one pair a round.
         tied = np.flatnonzero(~mutual & (cost == cost[nearest]))

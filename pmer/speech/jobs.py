@@ -17,8 +17,8 @@ from pmer.data.sources import Pathlike, Sources, read_recordings
 from pmer.errors import PmerError, UsageError
 from pmer.io import archive
 from pmer.io.cache import Cache
-from pmer.models import clustering
 from pmer.models.gmm import Gmm
+from pmer.models.speech import clustering
 from pmer.models.speech.emotion_space import EmotionSpace
 from pmer.parallel import Workers
 from pmer.settings import Settings, load_settings

@@ -76,6 +76,6 @@ def run(vectors: Path, output: Path, options: Options) -> None:
         )
 
     def produce() -> Spaces:
-        return Spaces(systems, tuple(map(train, supervectors.splits)))
+        return Spaces(systems, tuple(options.workers.map(train, supervectors.splits, "PLDA")))
 
     stage.write(Spaces, ["plda", "trials", "seed"], produce)

@@ -23,7 +23,7 @@ AUDIO = "audio files"
 
 @dataclass(frozen=True)
 class Options:
-    config: str | Settings | None = None  # None: the settings of the last input
+    config: str | Settings | None = None  # None: the settings that the inputs record
     assignments: tuple[str, ...] = ()
     force: bool = False
     workers: Workers = field(default_factory=Workers)
@@ -61,7 +61,10 @@ class Stage:
     def settings(self) -> Settings:
         """Refuses settings that differ from those that shaped an input."""
         if self.options.config is None:
-            settings = Settings(self._latest.config or "default").changed(self._latest.settings)
+            shaped = {k: o.settings[k] for o in self._origins.values() for k in o.used}
+            settings = Settings(self._latest.config or "default").changed(
+                self._latest.settings | shaped
+            )
         else:
             settings = load_settings(self.options.config)
         settings = settings.overridden(self.options.assignments)

@@ -24,11 +24,8 @@ COLUMNS = (
     "rated_arousal",
     *GAUSSIAN_COLUMNS,
 )
-ED, LL, COVERAGE = (
-    "ED by ratings given",
-    "LL by ratings given",
-    "Ratings inside the 90% ellipse (%)",
-)
+ED, LL = "Euclidean distance (ED)", "Log-likelihood (LL)"
+COVERAGE = "Ratings inside the 90% ellipse (%)"
 AGREEMENT = ("valence r", "arousal r", "valence CCC", "arousal CCC")
 LISTENER_COLUMNS = ("listener", "method", "given", "ED", "LL", "coverage", *AGREEMENT)
 _TABLE_STEPS = (0, 4, 8, 16, 32)
@@ -97,7 +94,7 @@ class MusicScores:
                 for measure, title in enumerate((ED, LL, COVERAGE)):
                     if step in (*_TABLE_STEPS, steps[-1]):
                         at = number, place, measure
-                        results.put(title, method, str(step), means[at], resampled[at])
+                        results.put(title, f"{step} ratings", method, means[at], resampled[at])
             for measure, name in enumerate(("ED", "LL")):
                 band = [
                     cell(0, each).get("interval", [np.nan] * 2)
@@ -106,7 +103,7 @@ class MusicScores:
                 curves[name][method] = {"mean": means[number, :, measure], "interval": band}
             for name, value in zip(AGREEMENT, means[number, -1, 3:], strict=True):
                 results.put(
-                    f"Mean agreement with a listener after {steps[-1]} ratings", method, name, value
+                    f"Mean agreement with a listener after {steps[-1]} ratings", name, method, value
                 )
         for place, step in enumerate(steps):
             if step in (8, steps[-1]):

@@ -67,7 +67,7 @@ class SpeechScores:
         results.figures |= self._figures()
         if self.outcomes[self.systems[0], trials.ALL][0].resamples:
             results.notes.append(
-                "Intervals are 95%, from resampling the test speakers and clustering again."
+                "Intervals are 95%, from clustering resamples of the test speakers afresh."
             )
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
