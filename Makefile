@@ -28,6 +28,7 @@ reproduce: setup
 # A forced BLAS kernel would slow every program unequally.
 benchmark: setup
 	-for peer in audioflux essentia fastcluster; do $(BIN)/pip install --quiet $$peer; done
+	-$(BIN)/pip install --quiet --no-deps speechbrain
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m scripts.benchmark $(ARGS)
 
 $(RECIPES): setup

@@ -1,0 +1,1 @@
+"""Scripts for maintainers; run them as `python -m scripts.NAME`."""

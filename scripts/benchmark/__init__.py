@@ -1,0 +1,1 @@
+"""pmer beside its peers, in one run. See docs/performance.md."""
