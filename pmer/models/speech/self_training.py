@@ -23,7 +23,7 @@ from pmer.models.speech.mixture import FREE, LOPSIDED, fit_mixture, one_hot
 from pmer.models.speech.view import View
 
 _RIDGE = 0.35  # as a multiple of a vector's squared length
-_ROUNDS = 12
+_ROUNDS = 8
 _SHARPNESS = 3.5
 _MOST_CLASSES = 32  # a model with more classes than this does not guess them
 _LOPSIDED_FROM = 0.3
@@ -60,7 +60,13 @@ def adapt(view: View, k: int, say: float) -> Adapted:
     points *= (1 - say) / np.sqrt(mean_square(points))
 
     regression = LeaveOneOut(rows)
-    targets, memberships = _self_train(regression, points[chosen], start, say, lopsided)
+    own = corrected = points[chosen]
+    if not lopsided and k <= guessed.max() + 1 <= _MOST_CLASSES:
+        # Which classes belong together here is much clearer after adapting with all of them.
+        targets, memberships = _self_train(regression, own, own, one_hot(guessed), say, lopsided)
+        corrected = own + regression.predict(targets)
+        start = _first_clusters(corrected, renumber(memberships.argmax(axis=1)), k)
+    targets, memberships = _self_train(regression, own, corrected, start, say, lopsided)
     correction = np.empty_like(points)
     if not np.isin(view.originals, chosen).all():
         correction = view.project(gains[:, None] * regression.weights(targets))
@@ -127,15 +133,19 @@ def _is_lopsided(points: Array, memberships: Array) -> bool:
 
 
 def _self_train(
-    regression: LeaveOneOut, points: Array, memberships: Array, say: float, lopsided: bool
+    regression: LeaveOneOut,
+    points: Array,
+    corrected: Array,
+    memberships: Array,
+    say: float,
+    lopsided: bool,
 ) -> tuple[Array, Array]:
     """The targets whose predictions correct `points`, and the last memberships."""
-    anchors, corrected = unit_rows(memberships.T @ points), points
     for _ in range(_ROUNDS):
         if lopsided:
             scores = fit_mixture(corrected, memberships, 3, LOPSIDED).scores(corrected)
         else:  # direction tells the kind of emotion, and distance from the centre its strength
-            scores = corrected @ unit_rows(anchors + unit_rows(memberships.T @ corrected)).T
+            scores = corrected @ unit_rows(memberships.T @ corrected).T
             scores *= _SHARPNESS / (scores.std() + 1e-12)
         memberships = softmax(scores)
         targets = memberships - memberships.mean(axis=0)

@@ -12,7 +12,7 @@ _COLUMNS = 150
 _FEWEST_CLIPS = 6  # for each voice, on average
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50, 64, 80, 100)
 # The silhouette that splitting one speaker's clips reaches; several voices must beat it.
-_ONE_VOICE = 0.07
+_ONE_VOICE = 0.09
 _TRAINING_SHRINKAGE, _OWN_SHRINKAGE = 0.15, 3.0  # of the covariance within a voice
 _FIRST_DAMPING, _SECOND_DAMPING = 0.15, 0.3
 
@@ -100,7 +100,7 @@ def _merit(points: Array, emotions: Array, voices: Array) -> float:
     """The mean silhouette under the cosine distance, with three corrections.
 
     Small groups reach a high silhouette by chance. Two groups, men and women, reach one although
-    finer groups centre better. Groups that differ in emotion are likely to be one speaker's moods.
+    finer groups centre better. But fine groups that differ in emotion are one speaker's moods.
     """
     sizes, rows = np.bincount(voices), np.arange(len(voices))
     if len(sizes) < 2:
@@ -110,8 +110,6 @@ def _merit(points: Array, emotions: Array, voices: Array) -> float:
     distances[rows, voices] = np.inf
     other = distances.min(axis=1)
     silhouette = np.mean((other - own) / np.maximum(np.maximum(own, other), 1e-9))
-    emotional = mean_square(group_means(emotions, voices)[voices]) / mean_square(emotions)
     chance = (len(sizes) - 1) / len(voices)
-    return float(
-        silhouette - 1.4 * chance + 0.02 * np.log(len(sizes)) - 0.05 * (emotional - chance)
-    )
+    emotional = mean_square(group_means(emotions, voices)[voices]) / mean_square(emotions) - chance
+    return float(silhouette - 0.8 * chance + 0.03 * np.log(len(sizes)) * (1 - 2 * emotional))
