@@ -42,7 +42,8 @@ def extract(samples: Array, settings: MusicFeatureSettings) -> Features:
             harmony_summary(samples),
         ]
     if settings.encoder:
-        parts.append(encoder.embed(soxr.resample(samples, RATE, encoder.RATE), settings.encoder))
+        resampled = soxr.resample(samples, RATE, encoder.RATE)
+        parts.append(encoder.embed(resampled, settings.encoder, settings.encoder_layers))
     return Features(
         frames if settings.frames else np.empty((0, 0), np.float32),
         np.concatenate(parts, dtype=np.float32),
