@@ -48,7 +48,9 @@ class Gmm:
         precisions = 1 / self.variances
         constant = np.log(self.weights) - np.log(self.scale).sum()
         constant -= (np.log(2 * np.pi * self.variances) + self.means**2 * precisions).sum(1) / 2
-        return np.column_stack([self.means * precisions, -precisions / 2, constant]).astype("f4")
+        parts = np.column_stack([self.means * precisions, -precisions / 2, constant])
+        # BLAS is a quarter faster on whole registers of 16.
+        return np.pad(parts, ((0, 0), (0, -parts.shape[1] % 16))).astype(np.float32)
 
     def _blocks(self, frames: Array, power: float = 1) -> Iterator[tuple[Array, Array, Array]]:
         """Per block, with frames as columns: [z, z², 1], the components' odds, their log scale."""
@@ -57,13 +59,12 @@ class Gmm:
         coefficients = self._coefficients if power == 1 else self._coefficients * np.float32(power)
         for start in range(0, len(frames), _BLOCK_FRAMES):
             block = frames[start : start + _BLOCK_FRAMES].T
-            terms = np.empty((2 * width + 1, block.shape[1]), np.float32)
+            terms = np.empty((coefficients.shape[1], block.shape[1]), np.float32)
             linear = terms[:width]
-            linear[:] = block
-            linear -= centre
+            np.subtract(block, centre, out=linear)
             linear *= gain
-            np.square(linear, out=terms[width:-1])
-            terms[-1] = 1
+            np.square(linear, out=terms[width : 2 * width])
+            terms[2 * width :] = 1
             odds = coefficients @ terms
             peak = odds.max(0)
             odds -= peak
@@ -81,12 +82,12 @@ class Gmm:
         sums = np.zeros(self._coefficients.shape)
         log_likelihood = 0.0
         for terms, odds, peak in self._blocks(frames):
-            total = odds.sum(0)
+            total = np.ones(len(odds), np.float32) @ odds
             log_likelihood += float((peak + np.log(total)).sum(dtype=np.float64))
             smaller = terms if len(terms) < len(odds) else odds
             smaller *= 1 / total
             sums += odds @ terms.T
-        return Statistics(sums, log_likelihood)
+        return Statistics(sums[:, : 2 * len(self.centre) + 1], log_likelihood)
 
     def maximise(self, statistics: Statistics) -> "Gmm":
         """The M step. A component that no frame chose stays where it was."""

@@ -5,7 +5,8 @@ and offset, so no N × N matrix is made. Both are reducible: clusters that are e
 can merge at once, in any order, and the tree is the one that merging a pair at a time gives.
 """
 
-from typing import Literal
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,10 @@ Method = Literal["ward", "average", "complete"]
 EXACT_LIMIT = 200_000
 COMPLETE_LIMIT = 20_000
 ANCHORS = 20_000
-_TILE_ROWS, _TILE_COLUMNS = 64, 1024  # a tile of distances stays in the processor's cache
+_PANEL = 512  # targets that are searched together
+_TILE_BYTES = 2**19  # so that a tile of distances stays in the processor's cache
+_SCREENED_AT_ONCE = 16_384
+_WORTH_FOLDING = 64  # queries of one size
 
 
 def linkage(points: Array, method: Method = "ward", *, offsets: Array | None = None) -> Array:
@@ -95,17 +99,17 @@ class _Clusters:
         queries = np.column_stack([self.means[rows], norms[rows], np.ones(len(rows))])
         targets = np.column_stack([-2 * self.means, np.ones(len(norms)), norms])
         if not self.ward:
-            return _smallest_products(queries, targets, rows)
+            return _Search(queries, targets, rows).nearest()
         # Queries of one size share Ward's weights, which then fold into the matrix product.
         inverse, nearest = 1 / self.sizes, np.empty(len(rows), np.intp)
         sizes, counts = np.unique(inverse[rows], return_counts=True)
         rest = np.ones(len(rows), bool)
-        for size in sizes[counts >= _TILE_ROWS]:
+        for size in sizes[counts >= _WORTH_FOLDING]:
             same = inverse[rows] == size
             weighted = targets / (inverse + size)[:, None]
-            nearest[same] = _smallest_products(queries[same], weighted, rows[same])
+            nearest[same] = _Search(queries[same], weighted, rows[same]).nearest()
             rest &= ~same
-        nearest[rest] = _smallest_products(queries[rest], targets, rows[rest], inverse)
+        nearest[rest] = _Search(queries[rest], targets, rows[rest], inverse).nearest()
         return nearest
 
     def _mutual_pairs(self, nearest: Array, cost: Array) -> tuple[Array, Array]:
@@ -142,57 +146,91 @@ class _Clusters:
         return alive
 
 
-def _smallest_products(
-    queries: Array, targets: Array, own: Array | None = None, inverse_sizes: Array | None = None
-) -> Array:
-    """For each query, the target with the smallest inner product, other than its `own`."""
-    nearest, lowest = np.zeros(len(queries), np.intp), np.full(len(queries), np.inf)
-    # Long vectors make the product, not the search, the main cost, and it likes large tiles.
-    height = max(_TILE_ROWS, 2 * queries.shape[1], _TILE_ROWS * _TILE_COLUMNS // len(targets))
-    lines = np.arange(len(queries))
-    for left in range(0, len(targets), _TILE_COLUMNS):
-        columns = slice(left, left + _TILE_COLUMNS)
-        panel = np.ascontiguousarray(targets[columns].T)
-        found, value = np.empty_like(nearest), np.empty_like(lowest)
-        inside = (
-            lines[:0]
-            if own is None
-            else np.flatnonzero(own // _TILE_COLUMNS * _TILE_COLUMNS == left)
-        )
-        for top in range(0, len(queries), height):
-            rows = slice(top, top + height)
-            tile = queries[rows] @ panel
-            if own is not None and inverse_sizes is not None:
-                tile /= inverse_sizes[own[rows], None] + inverse_sizes[columns]
-            if own is not None and len(inside) and inside[0] < rows.stop and top <= inside[-1]:
-                here = inside[(inside >= top) & (inside < rows.stop)]
-                tile[here - top, own[here] - left] = np.inf
-            found[rows] = best = tile.argmin(1)
-            value[rows] = tile[lines[: len(tile)], best]
-        better = value < lowest
-        nearest[better], lowest[better] = found[better] + left, value[better]
-    return nearest
+class _Search(NamedTuple):
+    """For each query, the target with the smallest inner product, other than its `own`.
+
+    With `inverse_sizes`, each product is divided by the sum of the query's and the target's.
+    """
+
+    queries: Array
+    targets: Array
+    own: Array | None = None
+    inverse_sizes: Array | None = None
+
+    def nearest(self) -> Array:
+        count = len(self.queries)
+        nearest, lowest = np.zeros(count, np.intp), np.full(count, np.inf)
+        for left, rows in self._contenders():
+            for part, tile in self._tiles(left, rows, self.queries[rows]):
+                best = tile.argmin(1)
+                value = tile[np.arange(len(tile)), best]
+                better = value < lowest[rows[part]]
+                improved = rows[part][better]
+                nearest[improved], lowest[improved] = best[better] + left, value[better]
+        return nearest
+
+    def _contenders(self) -> Iterator[tuple[int, Array]]:
+        """Each panel of targets, with the queries whose answer may lie in it.
+
+        float32 is twice as fast, but alone it would change the tree. So it only rules out the
+        panels that lose by more than its rounding error can account for.
+        """
+        lefts, everyone = range(0, len(self.targets), _PANEL), np.arange(len(self.queries))
+        if len(lefts) < 4:
+            yield from ((left, everyone) for left in lefts)
+            return
+        rounding = (self.targets.shape[1] + 6) * 2.0**-23
+        slack = rounding * (np.abs(self.queries) @ np.abs(self.targets).max(0)) + 1e-30
+        if self.inverse_sizes is not None:
+            slack /= self.inverse_sizes[self.own]
+        for first in range(0, len(everyone), _SCREENED_AT_ONCE):
+            rows = everyone[first : first + _SCREENED_AT_ONCE]
+            lows = np.empty((len(lefts), len(rows)), np.float32)
+            with np.errstate(all="ignore"):  # an overflow gives NaN, which rules nothing out
+                rough = self.queries[rows].astype(np.float32)
+                for low, left in zip(lows, lefts, strict=True):
+                    for part, tile in self._tiles(left, rows, rough):
+                        low[part] = tile[np.arange(len(tile)), tile.argmin(1)]
+                beaten = lows > lows.min(0) + slack[rows]
+            yield from ((left, rows[~out]) for left, out in zip(lefts, beaten, strict=True))
+
+    def _tiles(self, left: int, rows: Array, queries: Array) -> Iterator[tuple[slice, Array]]:
+        """The products of some queries with one panel, a cache's worth at a time."""
+        panel = np.ascontiguousarray(self.targets[left : left + _PANEL].T, queries.dtype)
+        height = max(_TILE_BYTES // panel[0].nbytes, 2 * len(panel))
+        for top in range(0, len(rows), height):
+            part = slice(top, top + height)
+            tile = queries[part] @ panel
+            if self.own is not None:
+                own = self.own[rows[part]]
+                if (sizes := self.inverse_sizes) is not None:
+                    tile /= np.add.outer(sizes[own], sizes[left : left + _PANEL], dtype=tile.dtype)
+                if own[0] < left + _PANEL and own[-1] >= left:  # `own` is sorted
+                    here = np.flatnonzero(own // _PANEL == left // _PANEL)
+                    tile[here, own[here] - left] = np.inf
+            yield part, tile
 
 
 def _tree(pairs: Array, heights: Array) -> Array:
     """Sort the merges by height, and number the clusters as SciPy does."""
     count = len(heights) + 1
     order = np.argsort(heights, kind="stable")
-    node, size, rows = list(range(count)), [1] * count, []
-    for number, (kept, gone) in enumerate(pairs[order].tolist(), count):
+    node, size = list(range(count)), [1] * count
+    firsts, seconds, sizes = [], [], []
+    for number, kept, gone in zip(range(count, 2 * count), *pairs[order].T.tolist(), strict=False):
         size[kept] += size[gone]
-        rows.append((*sorted((node[kept], node[gone])), 0, size[kept]))
+        firsts.append(node[kept])
+        seconds.append(node[gone])
+        sizes.append(size[kept])
         node[kept] = number
-    tree = np.array(rows, np.float64)
-    tree[:, 2] = heights[order]
-    return tree
+    return np.column_stack([np.sort([firsts, seconds], axis=0).T, heights[order], sizes])
 
 
 def _through_anchors(points: Array, offsets: Array, ward: bool) -> Array:
     """Group the points around a sample of them, then build the exact tree of the groups."""
     anchors = points[np.random.default_rng(0).permutation(len(points))[:ANCHORS]]
     targets = np.column_stack([-2 * anchors, (anchors**2).sum(1)])
-    nearest = _smallest_products(np.column_stack([points, np.ones(len(points))]), targets)
+    nearest = _Search(np.column_stack([points, np.ones(len(points))]), targets).nearest()
     _, first, group, sizes = np.unique(
         nearest, return_index=True, return_inverse=True, return_counts=True
     )

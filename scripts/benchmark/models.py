@@ -65,9 +65,8 @@ def _em_rows(frames: Array, gmm: Gmm) -> Iterator[str]:
         rows = {
             tag: "\n".join(" ".join(map(str, row)) for row in part) for tag, part in parts.items()
         }
-        model.write_text(
-            f"<DiagGMM>\n{''.join(f'<{tag}> [ {text} ] ' for tag, text in rows.items())}</DiagGMM>"
-        )
+        blocks = (f"<{tag}> [ {text} ]" for tag, text in rows.items())
+        model.write_text("\n".join(["<DiagGMM>", *blocks, "</DiagGMM>", ""]))
 
         def theirs() -> float:
             log = kaldi("gmm-global-acc-stats", model, f"ark:{ark}", sums)
@@ -75,7 +74,7 @@ def _em_rows(frames: Array, gmm: Gmm) -> Iterator[str]:
             return float(re.findall(r"Overall likelihood per frame = (\S+)", log)[0])
 
         yield versus(job, own, "Kaldi", theirs, difference)
-    terms, weights = np.ones((79, 1000), "f4"), np.ones((len(means), 79), "f4")
+    terms, weights = np.ones((80, 1000), "f4"), np.ones((len(means), 80), "f4")
     yield versus(
         job,
         own,
@@ -109,25 +108,30 @@ def plda() -> Iterator[str]:
         placed = ((points - model.mean) @ transform).astype(np.float32)
         return log_likelihood_ratios(placed, placed, variances.astype(np.float32))
 
-    job = "all PLDA pairs, N = 5,000, D = 200"
-    yield versus(job, timed(score), "SpeechBrain", partial(_peer_scores, points, model), difference)
+    job, own = "all PLDA pairs, N = 5,000, D = 200", timed(score)
+    for peer, checks in (("SpeechBrain", True), ("SpeechBrain without its id checks", False)):
+        yield versus(job, own, peer, partial(_peer_scores, points, model, checks), difference)
 
 
 def trees() -> Iterator[str]:
-    points, variances = blobs(10_000, 20, 8)[0], np.linspace(3, 0.3, 20)
-    positions, offsets = ratio_terms(points, variances)
-    distances = squareform(-log_likelihood_ratios(points, points, variances), checks=False)
-    distances -= distances.min()
-    own = timed(lambda: linkage(positions, "average", offsets=offsets))
-    job = "average linkage on PLDA scores, N = 10,000, D = 20"
-    yield versus(
-        job,
-        own,
-        "fastcluster, given the distances",
-        lambda: _fastcluster().linkage(distances, "average"),
-        _same_tree,
-    )
+    yield from (_average(width) for width in (4, 20))  # PLDA on five emotions has rank 4
     yield _ward(10_000)
+
+
+def _average(width: int) -> str:
+    points, variances = blobs(10_000, width, 8)[0], np.linspace(3, 0.3, width)
+
+    def ours() -> Array:
+        positions, offsets = ratio_terms(points, variances)
+        return linkage(positions, "average", offsets=offsets)
+
+    def theirs() -> Array:
+        distances = squareform(log_likelihood_ratios(points, points, variances), checks=False)
+        np.subtract(distances.max(), distances, out=distances)
+        return _fastcluster().linkage(distances, "average", preserve_input=False)
+
+    job = f"PLDA scores and average linkage, N = 10,000, D = {width}"
+    return versus(job, timed(ours), "fastcluster", theirs, _same_tree)
 
 
 def large_ward() -> Iterator[str]:
@@ -178,12 +182,12 @@ def _statistics(vectors: Array, labels: Array) -> Any:
     )
 
 
-def _peer_scores(points: Array, model: Plda) -> Array:
+def _peer_scores(points: Array, model: Plda, checks: bool) -> Array:
     peer, everyone = _speechbrain(), _statistics(points, np.arange(len(points)))
     trials = peer.Ndx()  # its constructor would spend long on a mask that is all true
     trials.modelset, trials.segset = everyone.modelset, everyone.segset
     trials.trialmask = np.ones((len(points),) * 2, bool)
     within = model.within @ model.within.T + np.diag(model.noise)
     return peer.fast_PLDA_scoring(
-        everyone, everyone, trials, model.mean, model.between, within, check_missing=False
+        everyone, everyone, trials, model.mean, model.between, within, check_missing=checks
     ).scoremat

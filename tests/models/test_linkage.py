@@ -19,7 +19,7 @@ def test_ward_is_scipys_tree(shape):
 @pytest.mark.parametrize("seed", range(3))
 def test_negative_distances_give_scipys_tree_on_the_shifted_matrix(method, seed):
     rng = np.random.default_rng(seed)
-    points = rng.normal(size=(1200, 4))
+    points = rng.normal(size=(1700, 4))
     offsets = -0.2 * (points**2).sum(1) - 3
     distances = pdist(points, "sqeuclidean") + squareform(offsets[:, None] + offsets, checks=False)
     assert distances.min() < 0
@@ -38,6 +38,13 @@ def test_copies_and_ties_give_a_valid_tree(method):
     assert hierarchy.is_valid_linkage(tree) and hierarchy.is_monotonic(tree)
     assert adjusted_rand_score(cut(tree, 9), points @ [1, 3]) == 1
     assert len(set(cut(tree, 50))) == 50
+
+
+@pytest.mark.parametrize("scale", [1e-25, 1, 1e25])
+def test_gaps_that_float32_cannot_see_still_give_the_exact_tree(scale):
+    rng = np.random.default_rng(0)
+    points = scale * (rng.normal(size=(2400, 3)) + 1e4 * rng.integers(0, 2, (2400, 1)))
+    np.testing.assert_allclose(linkage(points), hierarchy.linkage(points, "ward"), rtol=1e-6)
 
 
 def test_cut_agrees_with_scipy():

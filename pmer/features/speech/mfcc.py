@@ -4,10 +4,10 @@ from functools import cache
 from typing import Literal
 
 import numpy as np
-from scipy.fft import rfft
+from scipy.fftpack import rfft
 
 from pmer.arrays import Array
-from pmer.features.framing import BLOCK_FRAMES, deltas, frame_view
+from pmer.features.framing import deltas, frame_view
 
 RATE = 16000
 FRAME = 400
@@ -17,6 +17,8 @@ CEPSTRA = 13
 Style = Literal["pmer", "kaldi"]
 
 _FFT = 512
+_BLOCK_FRAMES = 384
+_SECTION_BANDS = 16
 _PREEMPHASIS = np.float32(0.97)
 _BANDS = {"pmer": 40, "kaldi": 23}
 _POWER_FLOOR = 1e-10
@@ -54,27 +56,45 @@ def with_deltas(frames: Array) -> Array:
 
 
 def _mel_powers(frames: Array, style: Style) -> Array:
-    window, bank = _window(style), _filter_bank(style)
-    powers = np.empty((len(frames), bank.shape[1]), np.float32)
-    padded = np.zeros((min(BLOCK_FRAMES, len(frames)), _FFT), np.float32)
-    for start in range(0, len(frames), BLOCK_FRAMES):
-        block = frames[start : start + BLOCK_FRAMES]
+    window, sections = _window(style), _bank_sections(style)
+    powers = np.empty((len(frames), _BANDS[style]), np.float32)
+    padded = np.empty((min(_BLOCK_FRAMES, len(frames)), _FFT), np.float32)
+    for start in range(0, len(frames), _BLOCK_FRAMES):
+        block = frames[start : start + _BLOCK_FRAMES]
         windowed = padded[: len(block)]
-        np.multiply(block, window, out=windowed[:, :FRAME])
-        parts = rfft(windowed).view(np.float32)
-        np.matmul(np.square(parts, out=parts), bank, out=powers[start : start + BLOCK_FRAMES])
+        windowed[:, :FRAME] = block
+        windowed[:, FRAME:] = 0
+        windowed *= window
+        parts = rfft(windowed, overwrite_x=True)  # in place, as real and imaginary parts in turn
+        np.square(parts, out=parts)
+        for bins, bands, weights in sections:
+            np.matmul(parts[:, bins], weights, out=powers[start : start + len(block), bands])
     return powers
+
+
+@cache
+def _bank_sections(style: Style) -> list[tuple[slice, slice, Array]]:
+    """The filter bank is nearly all zeros, so each few bands are taken from their own bins."""
+    bank, sections = _filter_bank(style), []
+    for first in range(0, bank.shape[1], _SECTION_BANDS):
+        bands = slice(first, first + _SECTION_BANDS)
+        used = np.flatnonzero(bank[:, bands].any(axis=1))
+        bins = slice(used[0], used[-1] + 1)
+        sections.append((bins, bands, bank[bins, bands].copy()))
+    return sections
 
 
 @cache
 def _window(style: Style) -> Array:
     window = np.hanning(FRAME) ** 0.85 if style == "kaldi" else np.hamming(FRAME)
-    return window.astype(np.float32)
+    return np.pad(window, (0, _FFT - FRAME)).astype(np.float32)
 
 
-@cache
 def _filter_bank(style: Style) -> Array:
-    """Each bin's row stands twice, so that one product also sums real² and imaginary²."""
+    """Each bin's row stands twice, so that one product also sums real² and imaginary².
+
+    The first and the last bin have no imaginary part.
+    """
     bins = np.fft.rfftfreq(_FFT, 1 / RATE)
     edges = np.linspace(np.log1p(20 / 700), np.log1p(RATE / 2 / 700), _BANDS[style] + 2)
     if style == "kaldi":  # its triangles are straight in mels, ours in hertz
@@ -83,7 +103,7 @@ def _filter_bank(style: Style) -> Array:
         edges = 700 * np.expm1(edges)
     rising = (bins[:, None] - edges[:-2]) / (edges[1:-1] - edges[:-2])
     falling = (edges[2:] - bins[:, None]) / (edges[2:] - edges[1:-1])
-    return np.repeat(np.maximum(0, np.minimum(rising, falling)), 2, axis=0).astype(np.float32)
+    return np.repeat(np.maximum(0, np.minimum(rising, falling)), 2, axis=0)[1:-1].astype("f4")
 
 
 @cache
