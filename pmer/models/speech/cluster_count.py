@@ -13,23 +13,35 @@ from pmer.models.linkage import cut, linkage
 from pmer.models.speech.algebra import group_means, mean_square, renumber
 from pmer.models.speech.mixture import EVEN, fit_mixture, one_hot
 
+_DISTINCT = 4.0  # deviations between two clusters' means
+_SLACK = 1.1  # of a cluster's variance over what the model and sampling error allow
+
 
 def count_in_units(points: Array, positions: Array, counts: range) -> int:
     """For `points` whose classes have unit variance; they are cut as their `positions` lie.
 
-    A cluster must pay for itself in volume. It costs less when the points spread along every axis,
-    as several emotions do and one does not, and more when there are few of them.
+    The first count whose clusters are distinct, and no wider than classes, is the answer. Real
+    emotions are seldom so clear, and then a cluster must pay for itself in volume. The prices were
+    fitted to subsets of three corpora.
     """
     count, rank = points.shape
     spreads = np.linalg.eigvalsh(_scatter(points, np.zeros(count, int)))
     fullness = np.log(np.clip(spreads, np.exp(-1), np.exp(0.5))).mean()
-    costs = [
-        np.linalg.slogdet(np.eye(rank) + _scatter(points, labels)).logabsdet
-        + (0.73 - 1.08 * fullness) * np.log(k)
-        + 23 * k / np.clip(count, 60, 1000)
-        + 0.54 * max(0, k - 1 - rank)  # the model has an axis for each class but one
-        for k, labels in _partitions(positions, counts)
-    ]
+    widest = _SLACK * (1 + np.sqrt(rank / count)) ** 2
+    costs = []
+    for k, labels in _partitions(positions, counts):
+        spreads, means = np.linalg.eigvalsh(_scatter(points, labels)), group_means(points, labels)
+        gaps = np.linalg.norm(means[:, None] - means, axis=2)[np.triu_indices(len(means), 1)]
+        if spreads[-1] <= widest and np.all(gaps >= _DISTINCT):
+            return k
+        shares = np.bincount(labels) / count
+        costs.append(
+            np.log1p(spreads).sum()
+            + 5.2 * k / np.sqrt(np.clip(count, 60, 1000))
+            - 1.9 * fullness * np.log(k)  # several emotions spread along every axis, one does not
+            + 0.65 * (np.log(k) + shares @ np.log(shares))  # a few outliers are no emotion
+            + 0.5 * max(0, k - 1 - rank)  # the model has an axis for each class but one
+        )
     return counts[np.argmin(costs)]
 
 

@@ -26,7 +26,7 @@ _RIDGE = 0.35  # as a multiple of a vector's squared length
 _ROUNDS = 8
 _SHARPNESS = 3.5
 _MOST_CLASSES = 32  # a model with more classes than this does not guess them
-_LOPSIDED_FROM = 0.3
+_LOPSIDED_FROM = 0.14
 # Ward would rather halve a large cluster than keep a small one, unless it is drawn together.
 _PULL = 0.7
 
@@ -123,13 +123,17 @@ def _first_clusters(points: Array, guessed: Array, k: int) -> Array:
 
 
 def _is_lopsided(points: Array, memberships: Array) -> bool:
-    """A large cluster alone proves little: weakly separated ones run together. It takes heavy
-    tails too, as a tight crowd with a few points far out has.
+    """Whether the points are one tight crowd and a few far out.
+
+    A large cluster alone proves little, since weakly separated clusters run together.
     """
-    shares = fit_mixture(points, memberships, 15, FREE).shares
+    mixture = fit_mixture(points, memberships, 15, FREE)
+    shares, lengths = mixture.shares, np.vecdot(points, points)
     dominance = (len(shares) * shares.max() - 1) / (len(shares) - 1)  # 0: equal, 1: everything
-    gaussian = 2 * np.sum((points.T @ points / len(points)) ** 2)
-    return bool(dominance * np.vecdot(points, points).var() > _LOPSIDED_FROM * gaussian)
+    tails = lengths.var() / (2 * np.sum((points.T @ points / len(points)) ** 2))  # 1: Gaussian
+    labels = renumber(mixture.scores(points).argmax(axis=1))
+    separation = 1 - mean_square(points - group_means(points, labels)[labels]) / lengths.mean()
+    return bool(dominance * tails**2 * separation > _LOPSIDED_FROM)
 
 
 def _self_train(
