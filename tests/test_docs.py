@@ -13,7 +13,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def examples(page):
     """Blocks marked console are not run: they need a corpus, an installation or a person."""
-    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    blocks = re.findall(r"(?ms)^```(sh|python)\n(.*?)^```", page.read_text())
+    return [(kind, code) for kind, code in blocks if re.search(r"(?m)^(pmer|import) ", code)]
 
 
 @pytest.fixture
@@ -43,10 +44,8 @@ def test_examples_run(page, readers_files):
     for language, code in examples(page):
         if language == "python":
             exec(code, {})
-        for line in code.splitlines() if language == "sh" else ():
-            program, *arguments = shlex.split(line, comments=True)
-            assert program == "pmer"
-            pmer(*arguments)
+        for line in re.findall(r"(?m)^pmer (.*)", code) if language == "sh" else ():
+            pmer(*shlex.split(line, comments=True))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

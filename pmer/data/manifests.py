@@ -147,7 +147,8 @@ def _read_vectors(table: Table) -> Recordings:
         log = logging.getLogger("pmer")
         log.warning(f"{table.path}: not features, as they hold no numbers: {', '.join(ignored)}")
     if not numeric:
-        raise PmerError(f"{table.path} has no column path, and no columns of numbers")
+        hint = "; these are ratings, where recordings are expected" * ("valence" in table.columns)
+        raise PmerError(f"{table.path} has no column path, and no features in numbers{hint}")
     names = [table.columns[place] for place in numeric]
     labelled = [(place, name) for place, name in places if name in _NOT_FEATURES]
 

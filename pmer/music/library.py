@@ -37,10 +37,11 @@ class Library:
     ) -> Array:
         """The rows of the most informative songs that the listener has not rated."""
         rated, values = model.ratings_of(listener, self.encoded)
-        unmarked = (model.ratings.listeners == listener) & (model.ratings.fingerprints == "")
-        names = set(model.ratings.songs[unmarked])
+        own = model.ratings.of(listener)
+        unmarked = own.fingerprints == ""  # such a song has only its name
+        names = set(own.songs[unmarked])
         named = np.array([name in names for name in self.songs.ids])
-        rows = np.flatnonzero(allowed & self.usable & ~named & ~self._among(rated))
+        rows = np.flatnonzero(allowed & self.usable & ~named & ~self._among(rated[~unmarked]))
         if not len(rows):
             return rows
         background, count = model.base.songs.background, min(count, len(rows))
@@ -52,6 +53,6 @@ class Library:
         probe = np.linspace(1, 2, self.encoded.shape[1])
         own = self.encoded @ probe
         for song in encoded:
-            near = np.flatnonzero(np.abs(own - song @ probe) < 1e-3)
-            found[near] |= np.abs(self.encoded[near] - song).max(1) < 1e-6
+            near = np.flatnonzero(np.abs(own - song @ probe) < 1e-2)
+            found[near] |= np.abs(self.encoded[near] - song).max(1) < 1e-4
         return found

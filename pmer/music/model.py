@@ -45,6 +45,9 @@ class GivenRatings:
     def take(self, rows: Array) -> "GivenRatings":
         return GivenRatings(*(getattr(self, each.name)[rows] for each in fields(self)))
 
+    def of(self, listener: str) -> "GivenRatings":
+        return self.take(np.flatnonzero(self.listeners == listener))
+
     def keys(self) -> Iterator[tuple[str, str]]:
         """Who rated what. A song is its audio where it has any, and else its name."""
         return zip(
@@ -97,7 +100,7 @@ class ListenerModel:
 
     def ratings_of(self, listener: str, like: Array) -> tuple[Array, Array]:
         """Encoded songs and their ratings. With none, `like` gives the encoding's width."""
-        own = self.ratings.take(np.flatnonzero(self.ratings.listeners == listener))
+        own = self.ratings.of(listener)
         return own.encoded if len(own.songs) else like[:0], own.values
 
     def listener(self, name: str, like: Array) -> Listener:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pmer.data.ratings import COLUMNS, Rating, Scale, parse_rating, require_scale
 from pmer.errors import PmerError
-from pmer.io.atomic import editing
+from pmer.io.atomic import editing, replacing
 from pmer.io.tables import Table, write_table
 
 _OWN_COLUMNS = (
@@ -71,6 +71,7 @@ class RatingFile:
         """Once this returns, the change is on disk. Rows with no listener become `listener`'s."""
         with editing(self.path):
             rows = edit(self.rows())
+            self._keep_original()
             columns = list(
                 dict.fromkeys(
                     [*self._columns, *(name for row in rows for name in row.cells if name)]
@@ -81,3 +82,11 @@ class RatingFile:
                 self.path, columns, ([cells.get(name) for name in columns] for cells in filled)
             )
         return rows
+
+    def _keep_original(self) -> None:
+        """Rewriting a file that pmer did not write would drop its title rows and its layout."""
+        content = self.path.read_bytes() if self.path.exists() else b""
+        if content and not content.startswith(",".join(_OWN_COLUMNS).encode()):
+            stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%S")
+            with replacing(self.path.with_name(f"{self.path.name}.{stamp}.bak")) as file:
+                file.write(content)

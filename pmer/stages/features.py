@@ -29,6 +29,7 @@ from pmer.stages.runner import AUDIO, Options, Stage, store
 
 _PASSAGE_SECONDS = {"speech": 300, "music": 30}  # longer audio is analysed a passage at a time
 _SHARD_CLIPS = {"speech": 32, "music": 4}
+_TRIM_EVERY_BYTES = 2**24
 _ENTRY = struct.Struct("<16sdII")  # a cached clip: digest, seconds, frames, their width
 
 
@@ -119,9 +120,18 @@ class _Extraction:
             extractor.warm_up()
         if extractor.settings.encoder or not fresh:
             workers = Workers(1)  # torch has threads of its own, and must not be forked
-        clips: Iterator[Clip] = chain.from_iterable(workers.map(extractor, self.shards, "Features"))
+
+        def clips() -> Iterator[Clip]:
+            untrimmed = 0
+            for shard in workers.map(extractor, self.shards, "Features"):
+                untrimmed += sum(part.nbytes for clip in shard for part in clip.features or ())
+                if fresh and untrimmed > max(cache.cap_bytes / 8, _TRIM_EVERY_BYTES):
+                    cache.trim()
+                    untrimmed = 0
+                yield from shard
+
         try:
-            table = collect(zip(self.recordings.ids, clips, strict=True), "audio")
+            table = collect(zip(self.recordings.ids, clips(), strict=True), "audio")
         finally:
             if fresh:
                 cache.trim()

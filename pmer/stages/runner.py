@@ -1,6 +1,7 @@
 """What every stage does around its own work: check its inputs, skip or write its output."""
 
 import logging
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -92,12 +93,18 @@ class Stage:
         used = {*settings.flat(sections), *(k for o in self._origins.values() for k in o.used)}
         origin = Origin(settings.name, settings.flat(), sorted(used), self.inputs)
         try:
-            existing = archive.load(self.output, kind)[1].origin
+            content, header = archive.load(self.output, kind)
         except PmerError:
             return origin
-        if self.options.force or _essence(existing) != _essence(origin):
+        if self.options.force or _essence(header.origin) != _essence(origin):
             return origin
         log.info(f"{self.output} is up to date")
+        # A later stage without --config inherits the recorded settings, so those must be current.
+        # An archive with a second name is shared between runs of a recipe, which names its config.
+        state, recorded = self.output.stat(), (header.origin.config, header.origin.settings)
+        if recorded != (origin.config, origin.settings) and state.st_nlink == 1:
+            archive.save(self.output, content, origin)
+            os.utime(self.output, ns=(state.st_atime_ns, state.st_mtime_ns))
         return None
 
 

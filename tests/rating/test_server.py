@@ -96,7 +96,7 @@ def test_a_rating_follows_its_audio_and_not_its_name(start, songs, music_corpus,
     assert len(read_csv("mine.csv")) == 2
 
 
-def test_a_users_own_rows_and_columns_are_kept(start):
+def test_a_users_own_rows_and_columns_are_kept(start, here):
     write("mine.csv", "song;listener;valence;arousal;note\ns01;bob;7,5;2;loud\ns02;ann;9;1;\n")
     page, rival = start("ann", (1, 9)), start("cat", (1, 9))
     assert page.state["rated"] == [{"item": 2, "name": "s02", "valence": 1, "arousal": -1}]
@@ -105,6 +105,7 @@ def test_a_users_own_rows_and_columns_are_kept(start):
     rows = read_csv("mine.csv")
     assert [row["listener"] for row in rows] == ["bob", "ann", "cat", "ann"]
     assert (rows[0]["valence"], rows[0]["scale_high"], rows[0]["note"]) == ("7.5", "9.0", "loud")
+    assert [path.read_text()[:14] for path in here.glob("mine.csv.*.bak")] == ["song;listener;"]
 
 
 def test_a_failed_write_is_not_confirmed(start, monkeypatch):

@@ -25,6 +25,14 @@ def test_a_changed_setting_redoes_what_it_affects(speech_run, change, first):
     assert redone(SPEECH_STAGES, speech_run, "--set", change) == list(SPEECH_STAGES)[first:]
 
 
+def test_a_skipped_stage_still_hands_its_config_on(speech_run, speech_corpus):
+    changed = "--config", "small.toml", "--set", "plda.rank=2"
+    assert (
+        "up to date" in pmer("prepare", "custom_speech", speech_corpus, "data.h5", *changed).stderr
+    )
+    assert redone(SPEECH_STAGES, speech_run) == ["train-plda", "cluster"]
+
+
 def test_a_changed_rating_redoes_all_but_the_features(music_run, music_corpus):
     lines = (music_corpus / "ratings.csv").read_text().splitlines()
     lines[1] = ",".join([*lines[1].split(",")[:2], "0.123", "0.456", "-1", "1"])
