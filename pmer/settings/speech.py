@@ -45,5 +45,5 @@ class ClusterSettings:
     # Take out each speaker's mean. auto: as far as the means do not look like emotions
     centre_speakers: Literal["auto", "always", "never"] = "auto"
     find_voices: bool = True  # group clips without a speaker id by voice, and centre those groups
-    adaptation: float = 0.6  # 0 to 1: the say of the unlabelled recordings' own structure
+    adaptation: float = 0.65  # 0 to 1: the say of the unlabelled recordings' own structure
     refine: bool = True  # move clips between clusters by a Gaussian mixture started from the cut

@@ -28,6 +28,12 @@ def group_means(rows: Array, groups: Array) -> Array:
     return group_sums(rows, groups, len(sizes)) / sizes[:, None].astype(rows.dtype)
 
 
+def scatter(rows: Array, groups: Array) -> Array:
+    """The pooled covariance within the groups."""
+    residuals = rows - group_means(rows, groups)[groups]
+    return residuals.T @ residuals / max(len(rows) - groups.max() - 1, 1)
+
+
 def principal_axes(rows: Array, rank: int, seed: int = 0) -> tuple[Array, Array]:
     """The largest variances about zero and their axes (as columns), by a randomised sketch."""
     width = min(rank + 10, *rows.shape)

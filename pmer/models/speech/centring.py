@@ -44,6 +44,15 @@ def cautious_centring(points: Array, groups: Array) -> Centring:
     return Centring(groups, (1 - doubt) * others / (others + _HALF_TRUST))
 
 
+def remaining_centring(points: Array, first: Centring) -> Centring:
+    """`first`, cut down to the best linear estimate of what offsets are left in `points`."""
+    groups = first.groups
+    if not 0 < groups.max() < len(groups) - 1:
+        return Centring(groups, np.zeros(len(groups)))
+    odds = _between_to_within(points, groups) * np.bincount(groups)[groups]
+    return Centring(groups, np.minimum(first.shares, odds / (1 + odds)))
+
+
 def _between_to_within(rows: Array, groups: Array) -> float:
     """The ratio of the two variance components of a one-way analysis of variance."""
     count, group_count = len(rows), groups.max() + 1

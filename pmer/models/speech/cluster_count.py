@@ -10,11 +10,11 @@ import numpy as np
 
 from pmer.arrays import Array
 from pmer.models.linkage import cut, linkage
-from pmer.models.speech.algebra import group_means, mean_square, renumber
+from pmer.models.speech.algebra import group_means, mean_square, renumber, scatter
 from pmer.models.speech.mixture import EVEN, fit_mixture, one_hot
 
-_DISTINCT = 4.0  # deviations between two clusters' means
-_SLACK = 1.1  # of a cluster's variance over what the model and sampling error allow
+_DISTINCT = 5.0  # deviations between two clusters' means
+_SLACK = 1.35  # of a cluster's variance over what the model and sampling error allow
 
 
 def count_in_units(points: Array, positions: Array, counts: range) -> int:
@@ -25,12 +25,12 @@ def count_in_units(points: Array, positions: Array, counts: range) -> int:
     fitted to subsets of three corpora.
     """
     count, rank = points.shape
-    spreads = np.linalg.eigvalsh(_scatter(points, np.zeros(count, int)))
+    spreads = np.linalg.eigvalsh(scatter(points, np.zeros(count, int)))
     fullness = np.log(np.clip(spreads, np.exp(-1), np.exp(0.5))).mean()
     widest = _SLACK * (1 + np.sqrt(rank / count)) ** 2
     costs = []
     for k, labels in _partitions(positions, counts):
-        spreads, means = np.linalg.eigvalsh(_scatter(points, labels)), group_means(points, labels)
+        spreads, means = np.linalg.eigvalsh(scatter(points, labels)), group_means(points, labels)
         gaps = np.linalg.norm(means[:, None] - means, axis=2)[np.triu_indices(len(means), 1)]
         if spreads[-1] <= widest and np.all(gaps >= _DISTINCT):
             return k
@@ -50,7 +50,7 @@ def count_without_units(points: Array, counts: range) -> int:
     count, rank = points.shape
     floor = np.eye(rank) * 1e-3 * mean_square(points) / rank
     costs = [
-        np.linalg.slogdet(floor + _scatter(points, labels)).logabsdet
+        np.linalg.slogdet(floor + scatter(points, labels)).logabsdet
         + 2 * np.log(k)
         + k * rank * np.log(count) / count
         for k, labels in _partitions(points, counts)
@@ -63,8 +63,3 @@ def _partitions(positions: Array, counts: range) -> Iterator[tuple[int, Array]]:
     for k in counts:
         mixture = fit_mixture(positions, one_hot(cut(tree, k)), 5, EVEN)
         yield k, renumber(mixture.scores(positions).argmax(axis=1))
-
-
-def _scatter(points: Array, labels: Array) -> Array:
-    residuals = points - group_means(points, labels)[labels]
-    return residuals.T @ residuals / max(len(points) - labels.max() - 1, 1)

@@ -63,8 +63,8 @@ def cluster(
         usual = max(_MOST_ESTIMATED, len(space.classes), fewest)
         k = _estimate(view, positions, fewest, most if max_k else min(most, usual))
     points, lopsided = positions, False
-    if settings.adaptation and threshold is None and _can_adapt(view, k):
-        adapted = adapt(view, k, settings.adaptation)
+    adapting = settings.adaptation and threshold is None and _can_adapt(view, k)
+    if adapting and (adapted := adapt(view, k, settings.adaptation)):
         points, positions, lopsided = adapted.points, adapted.positions, adapted.lopsided
         offsets = None
 

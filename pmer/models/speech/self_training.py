@@ -16,6 +16,7 @@ from pmer.models.speech.algebra import (
     leading_axes,
     mean_square,
     renumber,
+    scatter,
     softmax,
     unit_rows,
 )
@@ -24,9 +25,11 @@ from pmer.models.speech.view import View
 
 _RIDGE = 0.35  # as a multiple of a vector's squared length
 _ROUNDS = 8
+_HALF_SAY = 30  # clips; a regression on so few gets half its say
 _SHARPNESS = 3.5
 _MOST_CLASSES = 32  # a model with more classes than this does not guess them
 _LOPSIDED_FROM = 0.14
+_WIDEST = 2.0
 # Ward would rather halve a large cluster than keep a small one, unless it is drawn together.
 _PULL = 0.7
 
@@ -38,8 +41,11 @@ class Adapted:
     lopsided: bool  # one cluster outnumbers the others by far
 
 
-def adapt(view: View, k: int, say: float) -> Adapted:
-    """Adapt for `k` clusters. `say` is the weight of the regression against the trained model."""
+def adapt(view: View, k: int, say: float) -> Adapted | None:
+    """Adapt for `k` clusters. `say` is the weight of the regression against the trained model.
+
+    None if the result contradicts the trained model.
+    """
     space = view.space
     assert space.transform is not None and space.class_scores is not None
     chosen, rows = view.sample()
@@ -51,12 +57,14 @@ def adapt(view: View, k: int, say: float) -> Adapted:
     start = _first_clusters(points[chosen], guessed, k)
 
     lopsided = _is_lopsided(points[chosen], start)
+    say *= len(chosen) / (len(chosen) + _HALF_SAY)
     if lopsided:
         say /= 2  # the small clusters have few clips to learn from
     else:
         variances, axes = leading_axes(points.T @ points / len(points))
         points = points @ (axes / variances**0.25)  # halfway to white
-    points = np.pad(points, [(0, 0), (0, max(0, k - 1 - points.shape[1]))])
+    if k > points.shape[1] + 1:  # room for contrasts that the training classes lack
+        points = np.pad(points, [(0, 0), (0, k - points.shape[1])])
     points *= (1 - say) / np.sqrt(mean_square(points))
 
     regression = LeaveOneOut(rows)
@@ -67,6 +75,8 @@ def adapt(view: View, k: int, say: float) -> Adapted:
         corrected = own + regression.predict(targets)
         start = _first_clusters(corrected, renumber(memberships.argmax(axis=1)), k)
     targets, memberships = _self_train(regression, own, corrected, start, say, lopsided)
+    if _contradicts(view.points[chosen], memberships):
+        return None
     correction = np.empty_like(points)
     if not np.isin(view.originals, chosen).all():
         correction = view.project(gains[:, None] * regression.weights(targets))
@@ -134,6 +144,19 @@ def _is_lopsided(points: Array, memberships: Array) -> bool:
     labels = renumber(mixture.scores(points).argmax(axis=1))
     separation = 1 - mean_square(points - group_means(points, labels)[labels]) / lengths.mean()
     return bool(dominance * tails**2 * separation > _LOPSIDED_FROM)
+
+
+def _contradicts(points: Array, memberships: Array) -> bool:
+    """Whether the clusters are far wider, in the trained model's units, than Ward makes them.
+
+    That happens where classes lie along one line, which directions cannot tell apart.
+    """
+    adapted, plain = (
+        renumber(memberships.argmax(axis=1)),
+        cut(linkage(points), memberships.shape[1]),
+    )
+    widths = [np.linalg.eigvalsh(scatter(points, labels))[-1] for labels in (adapted, plain)]
+    return bool(widths[0] > _WIDEST * widths[1])
 
 
 def _self_train(

@@ -16,6 +16,7 @@ from pmer.models.speech.algebra import (
     principal_axes,
     renumber,
     ridge,
+    scatter,
 )
 
 _FOLDS = 5
@@ -50,11 +51,10 @@ def train_shrunk_plda(
     for fold in np.unique(folds[tested]):
         out = folds == fold
         points[out] = rows[out] @ ridge(rows[~out], targets[~out], strength)
-    present = np.unique(classes[tested])
-    means[present] = group_means(points[tested], renumber(classes[tested]))
-    residuals = (points - means[classes])[tested] @ sphere
-    within = residuals.T @ residuals / max(len(residuals) - len(present), 1)
-    within += np.eye(len(within)) * (np.trace(within) / len(residuals) + 1e-6)
+    points, present = points[tested], renumber(classes[tested])
+    means[np.unique(classes[tested])] = group_means(points, present)
+    within = scatter(points @ sphere, present)
+    within += np.eye(len(within)) * (np.trace(within) / len(points) + 1e-6)
 
     spread, axes = leading_axes(within)
     whiten = sphere @ axes / np.sqrt(spread)

@@ -7,7 +7,7 @@ import numpy as np
 
 from pmer.arrays import Array, Matrix
 from pmer.models.speech.algebra import renumber
-from pmer.models.speech.centring import Centring, cautious_centring
+from pmer.models.speech.centring import Centring, cautious_centring, remaining_centring
 from pmer.models.speech.emotion_space import EmotionSpace
 from pmer.models.speech.voices import VoiceSpace, find_voices
 from pmer.settings.speech import ClusterSettings
@@ -126,7 +126,8 @@ class View:
             return
         self._centrings.append(cautious_centring(points, self.voices))
         if (known & ~trusted).any():
-            self._centrings.append(Centring(ids, np.where(trusted, 0, by_id.shares)))
+            rest = Centring(ids, np.where(trusted, 0, by_id.shares))
+            self._centrings.append(remaining_centring(self._centred(points), rest))
 
     def _find_voices(self, space: VoiceSpace, wanted: Array, points: Array) -> Array:
         chosen = self.distinct(wanted)

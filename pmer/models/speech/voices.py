@@ -9,9 +9,10 @@ from pmer.models.linkage import cut, linkage
 from pmer.models.speech.algebra import group_means, mean_square, renumber, unit_rows, whitening
 
 _COLUMNS = 150
+_LEAST_BETWEEN = 0.05  # of the variance of those columns must lie between speakers
 _FEWEST_CLIPS = 6  # for each voice, on average
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50, 64, 80, 100)
-# The silhouette that splitting one speaker's clips reaches; several voices must beat it.
+# The silhouette that splitting one speaker's clips reaches; it is higher with fewer columns.
 _ONE_VOICE = 0.09
 _TRAINING_SHRINKAGE, _OWN_SHRINKAGE = 0.15, 3.0  # of the covariance within a voice
 _FIRST_DAMPING, _SECOND_DAMPING = 0.15, 0.3
@@ -38,7 +39,7 @@ class Voices:
 
 
 def train_voice_space(rows: Array, speakers: Array, summary_size: int) -> VoiceSpace | None:
-    """None without two speakers; `speakers` are numbered from 0, and −1 where unknown."""
+    """None unless speakers differ. `speakers` are numbered from 0, and −1 where unknown."""
     if speakers.max() < 1:
         return None
     known = speakers >= 0
@@ -47,6 +48,9 @@ def train_voice_space(rows: Array, speakers: Array, summary_size: int) -> VoiceS
     residuals = rows - group_means(rows, speakers[known])[speakers[known]]
     total, within = rows.var(axis=0), residuals.var(axis=0)
     columns = np.sort(np.argsort(-total / (within + 1e-12), kind="stable")[:_COLUMNS])
+    chance = speakers.max() / len(rows)
+    if within[columns].sum() >= (1 - chance - _LEAST_BETWEEN) * total[columns].sum():
+        return None
     transform = np.sqrt(total[columns, None]) * whitening(
         residuals[:, columns], _TRAINING_SHRINKAGE
     )
@@ -62,7 +66,7 @@ def find_voices(space: VoiceSpace, prints: Array, emotions: Array) -> Voices:
     white, emotions = centred @ whiten, emotions - emotions.mean(axis=0)
 
     points = unit_rows(white @ _damping(white, emotions, _FIRST_DAMPING))
-    voices, best = np.zeros(len(prints), int), _ONE_VOICE
+    voices, best = np.zeros(len(prints), int), _ONE_VOICE * np.sqrt(_COLUMNS / len(mean))
     counts = [count for count in _COUNTS if count * _FEWEST_CLIPS <= len(prints)]
     tree = linkage(points) if counts else np.empty((0, 4))
     for count in counts:
