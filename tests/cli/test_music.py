@@ -90,6 +90,13 @@ def test_adapting_in_steps_equals_adapting_at_once(songs, music_model, method):
     assert numbers(rows[::2])[:, 0].mean() < background < numbers(rows[1::2])[:, 0].mean()
 
 
+def test_a_model_of_three_songs_keeps_its_doubt_on_the_plane(songs):
+    write("r.csv", HEADER + "s00,a,1,9\ns01,b,9,1\ns02,a,2,2\n")
+    pmer("music", "train", "r.csv", songs, "--scale", 1, 9, "-o", "m.h5")
+    values = numbers(predict(songs, "--model", "m.h5"))
+    assert (np.sqrt(values[:, 2:4]) <= 1.0001 + np.abs(values[:, :2])).all()
+
+
 def test_no_ratings_give_back_the_background(songs, music_model):
     adapt("", music_model, "mine.h5")
     assert predict(songs, "--model", "mine.h5") == predict(songs, "--model", music_model)

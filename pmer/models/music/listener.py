@@ -38,7 +38,11 @@ class BayesListener:
         blocks = self.transform_covariance.reshape(2, 3, 2, 3).transpose(1, 3, 0, 2)
         covariance = (outer(design).reshape(-1, 9) @ blocks.reshape(9, 4)).reshape(-1, 2, 2)
         inflation = 1 + np.vecdot(directions @ self.taste_covariance, directions)
-        return Gaussians(mean.clip(-1, 1), covariance + inflation[:, None, None] * self.noise)
+        covariance += inflation[:, None, None] * self.noise
+        mean = mean.clip(-1, 1)
+        # No rating misses by more than the far edge of the plane, however little was learned.
+        limit = (1 + np.abs(mean)) / np.sqrt(covariance.diagonal(axis1=1, axis2=2))
+        return Gaussians(mean, covariance * outer(np.minimum(limit, 1)))
 
     def offset(self) -> Array:
         """How far this listener moves the average song."""
