@@ -1,5 +1,6 @@
 """A pretrained network's view of a clip: the mean and deviation of its hidden layers."""
 
+import inspect
 import threading
 from collections.abc import Sequence
 from functools import cache
@@ -79,17 +80,16 @@ class _Network:
         hidden = gelu(encoder.conv2(gelu(encoder.conv1(log_mel)))).transpose(1, 2)
         states = [hidden + encoder.embed_positions.weight[: hidden.shape[1]]]
         for layer in encoder.layers[:depth]:
-            output = layer(states[-1], None, **_head_mask_argument(type(layer)))
+            output = layer(states[-1], None, **_head_mask_argument(layer))
             states.append(output[0] if isinstance(output, tuple) else output)
         if depth == self.depth:
             states[-1] = encoder.layer_norm(states[-1])
         return states
 
 
-@cache
-def _head_mask_argument(layer_type: Any) -> dict[str, None]:
+def _head_mask_argument(layer: Any) -> dict[str, None]:
     """transformers 4 requires an argument that transformers 5 does not know."""
-    names = layer_type.forward.__code__.co_varnames
+    names = inspect.signature(layer.forward).parameters
     return {"layer_head_mask": None} if "layer_head_mask" in names else {}
 
 

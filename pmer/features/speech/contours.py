@@ -92,7 +92,7 @@ def _melody(clip: Contours) -> list[Array]:
     levels = _quantiles(pitch, (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98))
     median = levels[3]
     unrest = np.column_stack([slope, 3 * deltas(slope), clip.raw_pitch - clip.pitch])
-    course = _fifths(pitch)
+    course, rising = _fifths(pitch), np.sum(slope[clip.voiced] > 0)
     return [
         levels,
         np.delete(levels, 3) - median,
@@ -102,7 +102,7 @@ def _melody(clip: Contours) -> list[Array]:
         course,
         course - median,
         np.array([pitch[:8].mean(), pitch[-8:].mean()]) - median,
-        np.array([pitch.argmax(), pitch.argmin(), np.sum(slope[clip.voiced] > 0)]) / len(pitch),
+        np.array([pitch.argmax(), pitch.argmin(), rising], float) / len(pitch),
     ]
 
 

@@ -1,0 +1,348 @@
+"""Rewrite the tables of docs/results-speech.md: python -m scripts.compare_speech [SECTION ...].
+
+Needs EMO-DB, RAVDESS and nEMO under $PMER_DATA, and for `systems` the encoder and benchmark extras.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pmer.arrays import Array, positions_by_value
+from pmer.data.dataset import Dataset, Split
+from pmer.data.feature_table import FeatureTable
+from pmer.data.recordings import join
+from pmer.evaluation.metrics import accuracy, majority_level, matched_classes, unweighted_recall
+from pmer.evaluation.trials import FIVE_EMOTIONS
+from pmer.io.cache import Cache
+from pmer.models.speech.clustering import Clustering, cluster
+from pmer.models.speech.emotion_space import EmotionSpace
+from pmer.parallel import Workers
+from pmer.protocols import prepare
+from pmer.protocols.request import Request
+from pmer.settings import Settings, load_settings
+from pmer.stages.features import extract_features
+from pmer.stages.plda import train_space
+from pmer.stages.supervectors import VectorSplit, utterance_split
+from pmer.stages.ubm import train_ubm
+from scripts import speech_baselines as baselines
+from scripts.tables import command, table
+
+PAGE = Path(__file__).parent.parent / "docs" / "results-speech.md"
+CORPORA = {"EMO-DB": "emodb", "RAVDESS": "ravdess", "nEMO": "nemo"}
+COLUMNS = (*CORPORA, "EMO-DB → RAVDESS", "EMO-DB → nEMO")
+SEEDS = range(3)
+DRAWS = 5  # of each random subset
+WORKERS = Workers(1)
+DEFAULT, PAPER = load_settings("default"), load_settings("paper")
+
+
+@dataclass(frozen=True)
+class Fold:
+    """A trained model, and clips for it to cluster."""
+
+    space: EmotionSpace
+    settings: Settings
+    vectors: Array
+    emotions: Array
+    speakers: Array
+
+    def only(self, rows: Array) -> "Fold":
+        return Fold(
+            self.space, self.settings, self.vectors[rows], self.emotions[rows], self.speakers[rows]
+        )
+
+    def cluster(self, known: bool, *, k_given: bool = True) -> Clustering:
+        speakers, k = self.speakers if known else None, len(set(self.emotions)) if k_given else None
+        return cluster(self.space, self.vectors, speakers, self.settings.cluster, k=k)
+
+    def accuracy(self, known: bool, *, k_given: bool = True) -> float:
+        return accuracy(self.emotions, self.cluster(known, k_given=k_given).labels)
+
+
+def systems() -> dict[str, str]:
+    """Every system, with and without speaker ids."""
+    centred = PAPER.changed({"plda.centre_speakers": True, "cluster.centre_speakers": "always"})
+    ours = {name: load_settings(name) for name in ("baseline", "paper", "default", "encoder")}
+    summaries = _features(ours["encoder"].speech_features).summaries[:]
+    ready = {
+        "eGeMAPS": baselines.egemaps(_dataset().recordings, Cache.of_user()),
+        "Encoder's embedding": summaries[:, _features(DEFAULT.speech_features).summaries.width :],
+    }
+    tables = {}
+    for known in (False, True):
+        configs = {f"`{name}`": settings for name, settings in ours.items()}
+        if known:
+            configs = {"`paper` with speaker centring": centred} | dict(list(configs.items())[2:])
+        rows = [[name, *map(_spread, _accuracies(s, known).T)] for name, s in configs.items()]
+        for name, vectors in ready.items():
+            plain, *with_lda = np.array([_peer(vectors, column, known) for column in COLUMNS]).T
+            rows.append([f"{name}, k-means", *_percents(plain)])
+            rows.append([f"{name}, LDA, k-means", *_percents(max(with_lda, key=np.mean))])
+        tables["known" if known else "unknown"] = table(["System", *COLUMNS], rows)
+    return tables
+
+
+def ablations() -> dict[str, str]:
+    """`default` without one ingredient at a time."""
+    changes: dict[str, dict[str, Any]] = {
+        "Nothing": {},
+        "The summary": {"speech_features.statistics": False},
+        "Prosody in the frames": {"speech_features.prosody": False},
+        "The supervector": {"ubm.components": 0},
+        "The shrunk PLDA, for the paper's, which finds no voices": {"plda.method": "em"},
+        "Centring the training speakers": {"plda.centre_speakers": False},
+        "Centring the test speakers": {"cluster.centre_speakers": "never"},
+        "Finding voices": {"cluster.find_voices": False},
+        "Self-training": {"cluster.adaptation": 0},
+        "Refinement": {"cluster.refine": False},
+        "Self-training and refinement": {"cluster.adaptation": 0, "cluster.refine": False},
+        "Ward, for average linkage": {"cluster.linkage": "average"},
+        "Ward, for complete linkage": {"cluster.linkage": "complete"},
+    }
+    rows = []
+    for name, change in changes.items():
+        means = np.array([_accuracies(DEFAULT.changed(change), k).mean(0) for k in (False, True)])
+        rows.append([name, *map(_joined, [*means.T, means.mean(1)])])
+    return {"ablations": table(["Without", *COLUMNS, "Mean"], rows)}
+
+
+def collections() -> dict[str, str]:
+    """Test sets in which speaker ids mislead, or one emotion outnumbers the rest."""
+    always = DEFAULT.changed({"cluster.centre_speakers": "always"})
+    rows = []
+    for name, draw in (
+        ("One emotion a speaker", lambda fold, rng: _emotions_each(fold, rng, 1)),
+        ("Two emotions a speaker", lambda fold, rng: _emotions_each(fold, rng, 2)),
+        ("Four clips a speaker", _four_clips_each),
+        ("A new id for each emotion", _ids_by_emotion),
+        ("A new id every four clips", _ids_by_fours),
+        ("One speaker", _one_speaker),
+    ):
+        means = _over_draws(
+            draw,
+            lambda f: [
+                f.accuracy(False),
+                f.accuracy(True),
+                replace(f, settings=always).accuracy(True),
+            ],
+        )
+        rows.append([name, *map(_joined, means)])
+
+    def lopsided(fold: Fold) -> list[float]:
+        labels = [fold.cluster(known).labels for known in (False, True)]
+        scores = [f(fold.emotions, each) for f in (accuracy, unweighted_recall) for each in labels]
+        return [*scores, majority_level(fold.emotions)]
+
+    means = _over_draws(_mostly_neutral, lopsided)
+    parts = {"Accuracy": slice(2), "Unweighted recall": slice(2, 4), "One cluster": slice(4, 5)}
+    return {
+        "ids": table(["Test set", *COLUMNS], rows),
+        "lopsided": table(
+            ["Measure", *COLUMNS], [[n, *map(_joined, means[:, at])] for n, at in parts.items()]
+        ),
+    }
+
+
+def counts() -> dict[str, str]:
+    """With the number of clusters estimated and given, on every subset of the emotions."""
+    rows = []
+    for known in (False, True):
+        for size in (1, 2, 3, 5):
+            cells = []
+            for column in COLUMNS:
+                subsets = [
+                    fold.only(np.isin(fold.emotions, emotions))
+                    for fold in _folds(DEFAULT, column)
+                    for emotions in combinations(FIVE_EMOTIONS, size)
+                ]
+                scores = [[s.accuracy(known, k_given=g) for g in (False, True)] for s in subsets]
+                cells.append(_joined(np.mean(scores, 0)))
+            rows.append([f"{size}, speakers {'known' if known else 'unknown'}", *cells])
+    return {"counts": table(["Emotions", *COLUMNS], rows)}
+
+
+def confidence() -> dict[str, str]:
+    """Accuracy against confidence and typicality, and how often a hint is right."""
+    edges = (0, 0.5, 0.7, 0.9, 1)
+    names = ["Confidence under 0.5", "0.5 to 0.7", "0.7 to 0.9", "0.9 and over"]
+    names += ["A cluster's five most typical clips", "All clips", "The hint is the clip's emotion"]
+    columns = []
+    for column in COLUMNS:
+        clips = []
+        for fold in _folds(DEFAULT, column):
+            found = fold.cluster(False)
+            typical = np.zeros(len(found.labels), bool)
+            for members in positions_by_value(found.labels).values():
+                typical[members[np.argsort(-found.typicality[members])[:5]]] = True
+            right = matched_classes(fold.emotions, found.labels) == fold.emotions
+            hinted = found.hints[found.labels] == fold.emotions
+            clips.append([right, typical, hinted, np.digitize(found.confidence, edges[1:-1])])
+        right, typical, hinted, band = map(np.concatenate, zip(*clips, strict=True))
+        cells = [
+            f"{100 * right[at].mean():.0f} ({100 * at.mean():.0f})" if at.any() else "–"
+            for at in band == np.arange(len(edges) - 1)[:, None]
+        ]
+        columns.append([*cells, *(_joined([x.mean()]) for x in (right[typical], right, hinted))])
+    return {"confidence": table(["Clips", *COLUMNS], zip(names, *columns, strict=True))}
+
+
+def corpora() -> dict[str, str]:
+    """Every direction across the corpora, and two training corpora at once."""
+    rows = []
+    for sources in (*combinations(CORPORA, 1), *combinations(CORPORA, 2)):
+        source, cells = " + ".join(sources), []
+        for target in CORPORA:
+            if target in sources:
+                cells.append("–")
+                continue
+            column = [f"{source} → {target}"]
+            cells.append(_joined(_accuracies(DEFAULT, k, column).mean() for k in (False, True)))
+        rows.append([source, *cells])
+    return {"corpora": table(["Trained on", *CORPORA], rows)}
+
+
+@cache
+def _dataset() -> Dataset:
+    """The three corpora's five emotions as one set, with each corpus's own folds."""
+    parts, splits, first = [], [], 0
+    for title, name in CORPORA.items():
+        dataset = prepare(Request(name, settings=DEFAULT))
+        used = np.flatnonzero(np.isin(dataset.recordings.emotions, FIVE_EMOTIONS))
+        parts.append(dataset.recordings.take(used).as_corpus(name))
+        for split in dataset.splits:
+            train, test = (first + np.searchsorted(used, r) for r in (split.train, split.test))
+            splits.append(Split(title, train, test))
+        first += len(used)
+    return replace(dataset, recordings=join(parts), splits=tuple(splits))
+
+
+def _splits(column: str) -> list[Split]:
+    if column in CORPORA:
+        return [split for split in _dataset().splits if split.name == column]
+    train, test = (
+        np.flatnonzero(np.isin(_dataset().recordings.corpora, [CORPORA[c] for c in s.split(" + ")]))
+        for s in column.split(" → ")
+    )
+    return [Split(column, train, test, train)]
+
+
+@cache
+def _features(speech_features: Any) -> FeatureTable:
+    settings = replace(DEFAULT, speech_features=speech_features)
+    return extract_features(_dataset().recordings, "speech", settings, WORKERS, Cache.of_user())
+
+
+@cache
+def _vectors(settings: Settings, column: str) -> list[VectorSplit]:
+    dataset, features, result = _dataset(), _features(settings.speech_features), []
+    for split in _splits(column):
+        gmm = train_ubm(dataset, split, features, settings, WORKERS).gmm
+        result.append(utterance_split(dataset, split, features, gmm, settings, WORKERS))
+    return result
+
+
+@cache
+def _spaces(settings: Settings, column: str) -> list[tuple[VectorSplit, EmotionSpace]]:
+    splits = _vectors(replace(settings, plda=DEFAULT.plda), column)
+    return [(split, train_space(split, _dataset().systems[0], settings)) for split in splits]
+
+
+def _folds(settings: Settings, column: str) -> Iterator[Fold]:
+    for split, space in _spaces(replace(settings, cluster=DEFAULT.cluster), column):
+        test = np.flatnonzero(split.roles == "test")
+        vectors, speakers = split.vectors.take(test)[:], split.speakers[test].astype(str)
+        yield Fold(space, settings, vectors, split.classes[test], speakers)
+
+
+def _accuracies(settings: Settings, known: bool, columns: Sequence[str] = COLUMNS) -> Array:
+    """Seeds × columns."""
+    seeded = [replace(settings, seed=seed) for seed in SEEDS]
+    return np.array(
+        [[np.mean([f.accuracy(known) for f in _folds(s, c)]) for c in columns] for s in seeded]
+    )
+
+
+def _peer(vectors: Array, column: str, known: bool) -> Array:
+    """The accuracy of k-means alone, and then after LDA at each shrinkage."""
+    clips, scores = _dataset().recordings, []
+    for split in _splits(column):
+        train, test = (
+            baselines.standardised(vectors[rows], clips.voices[rows] if known else None)
+            for rows in (split.train, split.test)
+        )
+        views = [test, *baselines.discriminants(train, clips.emotions[split.train], test)]
+        labels = [baselines.k_means(points, len(FIVE_EMOTIONS)) for points in views]
+        scores.append([accuracy(clips.emotions[split.test], each) for each in labels])
+    return np.mean(scores, 0)
+
+
+def _over_draws(
+    draw: Callable[[Fold, np.random.Generator], Fold], measure: Callable[[Fold], list[float]]
+) -> Array:
+    """Columns × measures."""
+    rng = np.random.default_rng(0)
+    return np.array(
+        [
+            np.mean([measure(draw(f, rng)) for f in _folds(DEFAULT, c) for _ in range(DRAWS)], 0)
+            for c in COLUMNS
+        ]
+    )
+
+
+def _emotions_each(fold: Fold, rng: np.random.Generator, count: int) -> Fold:
+    order, rows = rng.permutation(FIVE_EMOTIONS), []
+    for number, own in enumerate(positions_by_value(fold.speakers).values()):
+        rows.append(own[np.isin(fold.emotions[own], np.roll(order, -count * number)[:count])])
+    return fold.only(np.concatenate(rows))
+
+
+def _four_clips_each(fold: Fold, rng: np.random.Generator) -> Fold:
+    clips = positions_by_value(fold.speakers).values()
+    return fold.only(np.concatenate([rng.permutation(own)[:4] for own in clips]))
+
+
+def _ids_by_emotion(fold: Fold, _: np.random.Generator) -> Fold:
+    return replace(fold, speakers=np.char.add(fold.speakers, fold.emotions.astype(str)))
+
+
+def _ids_by_fours(fold: Fold, rng: np.random.Generator) -> Fold:
+    numbers = np.zeros(len(fold.speakers), int)
+    for own in positions_by_value(fold.speakers).values():
+        numbers[own] = rng.permutation(len(own)) // 4
+    return replace(fold, speakers=np.char.add(fold.speakers, np.char.mod("/%d", numbers)))
+
+
+def _one_speaker(fold: Fold, rng: np.random.Generator) -> Fold:
+    return fold.only(fold.speakers == rng.choice(np.unique(fold.speakers)))
+
+
+def _mostly_neutral(fold: Fold, rng: np.random.Generator) -> Fold:
+    """All the neutral clips, and equally many of each other emotion to make up 30%."""
+    clips = positions_by_value(fold.emotions)
+    neutral = clips.pop("neutral")
+    each = round(len(neutral) * 3 / 7 / len(clips))
+    others = [rng.permutation(own)[:each] for own in clips.values()]
+    return fold.only(np.sort(np.concatenate([neutral, *others])))
+
+
+def _percents(shares: Iterable[float]) -> list[str]:
+    return [f"{100 * share:.1f}" for share in shares]
+
+
+def _spread(shares: Array) -> str:
+    return f"{100 * shares.mean():.1f} ± {100 * shares.std(ddof=1):.1f}"
+
+
+def _joined(shares: Iterable[float]) -> str:
+    return " / ".join(f"{100 * share:.0f}" for share in shares)
+
+
+main = command(__doc__, PAGE, systems, ablations, collections, counts, confidence, corpora)
+
+if __name__ == "__main__":
+    main()
