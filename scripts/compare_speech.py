@@ -71,7 +71,7 @@ def systems() -> dict[str, str]:
     summaries = _features(ours["encoder"].speech_features).summaries[:]
     ready = {
         "eGeMAPS": baselines.egemaps(_dataset().recordings, Cache.of_user()),
-        "Encoder's embedding": summaries[:, _features(DEFAULT.speech_features).summaries.width :],
+        "Encoder's embedding": summaries[:, : -_features(DEFAULT.speech_features).summaries.width],
     }
     tables = {}
     for known in (False, True):
@@ -209,16 +209,19 @@ def corpora() -> dict[str, str]:
 @cache
 def _dataset() -> Dataset:
     """The three corpora's five emotions as one set, with each corpus's own folds."""
-    parts, splits, first = [], [], 0
+    parts, folds = [], []
     for title, name in CORPORA.items():
         dataset = prepare(Request(name, settings=DEFAULT))
-        used = np.flatnonzero(np.isin(dataset.recordings.emotions, FIVE_EMOTIONS))
-        parts.append(dataset.recordings.take(used).as_corpus(name))
-        for split in dataset.splits:
-            train, test = (first + np.searchsorted(used, r) for r in (split.train, split.test))
-            splits.append(Split(title, train, test))
-        first += len(used)
-    return replace(dataset, recordings=join(parts), splits=tuple(splits))
+        clips = dataset.recordings.as_corpus(name)
+        parts.append(clips.take(np.flatnonzero(np.isin(clips.emotions, FIVE_EMOTIONS))))
+        folds += [(title, clips.ids[s.train], clips.ids[s.test]) for s in dataset.splits]
+    clips = join(parts)
+    row = {name: number for number, name in enumerate(clips.ids)}
+    splits = (
+        Split(title, np.array([row[n] for n in train]), np.array([row[n] for n in test]))
+        for title, train, test in folds
+    )
+    return replace(dataset, recordings=clips, splits=tuple(splits))
 
 
 def _splits(column: str) -> list[Split]:

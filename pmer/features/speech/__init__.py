@@ -26,6 +26,9 @@ def extract(samples: Array, settings: SpeechFeatureSettings) -> Features:
     frames = cepstra(mel, energy, settings.style)
     frames = (with_deltas(frames) if settings.deltas else frames)[span]
     summary = [np.empty(0, np.float32)]
+    if settings.encoder:
+        heard = samples[max(0, start - _ENCODER_MARGIN) : stop + _ENCODER_MARGIN]
+        summary.append(embed(heard, settings.encoder, settings.encoder_layers))
     if settings.prosody or settings.statistics:
         clip = contours.measure(samples[start:stop], mel[span], energy[span], audible[span])
         if settings.prosody:
@@ -33,7 +36,4 @@ def extract(samples: Array, settings: SpeechFeatureSettings) -> Features:
             frames = np.hstack([frames, contours.prosodic_frames(clip)])
         if settings.statistics:
             summary.append(contours.summarise(clip))
-    if settings.encoder:
-        heard = samples[max(0, start - _ENCODER_MARGIN) : stop + _ENCODER_MARGIN]
-        summary.append(embed(heard, settings.encoder, settings.encoder_layers))
     return Features(frames[kept[span]], np.concatenate(summary))

@@ -82,7 +82,7 @@ def summarise(clip: Contours) -> Array:
         *_melody(clip),
         *_voice_quality(clip),
         *_movement(clip, cepstrum),
-        *_timbre(clip, cepstrum),
+        *_timbre(clip, cepstrum),  # last, where voice finding looks
     ]
     return np.concatenate([np.ravel(part) for part in parts], dtype=np.float32)
 

@@ -115,9 +115,8 @@ def _estimate(view: View, positions: Array, fewest: int, most: int) -> int:
 def _can_adapt(view: View, k: int) -> bool:
     if view.space.transform is None or not 1 < k <= _MOST_REFINED:
         return False
-    return len(view.distinct()) >= _ITEMS_PER_CLUSTER * k and bool(
-        np.ptp(view.points, axis=0).any()
-    )
+    varied = bool(np.ptp(view.points, axis=0).any())
+    return varied and len(view.distinct()) >= _ITEMS_PER_CLUSTER * k
 
 
 def _principal(positions: Array, rank: int) -> Array:

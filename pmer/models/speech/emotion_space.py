@@ -6,11 +6,7 @@ import numpy as np
 
 from pmer.arrays import Array, Matrix
 from pmer.errors import PmerError
-from pmer.models.speech.algebra import (
-    group_means,
-    leading_axes,
-    renumber,
-)
+from pmer.models.speech.algebra import group_means, leading_axes, renumber
 from pmer.models.speech.plda import log_likelihood_ratios, number_classes, train_plda
 from pmer.models.speech.scaling import Scaling, fit_scaling
 from pmer.models.speech.shrunk_plda import train_shrunk_plda
@@ -110,7 +106,7 @@ def train(
     else:
         scaling = fit_scaling(rows - _offsets(rows, speaker, index), summary_size)
         rows = scaling.apply(rows)
-        voice_space = train_voice_space(rows, speaker, summary_size)
+        voice_space = train_voice_space(rows, index, speaker)
         rows -= _CENTRING * _offsets(rows, centred_as, index)
         transform, variances, class_means, class_scores = train_shrunk_plda(
             rows, index, speaker, rank=settings.rank, shrinkage=settings.shrinkage, seed=seed

@@ -28,8 +28,8 @@ _ROUNDS = 8
 _HALF_SAY = 30  # clips; a regression on so few gets half its say
 _SHARPNESS = 3.5
 _MOST_CLASSES = 32  # a model with more classes than this does not guess them
-_LOPSIDED_FROM = 0.14
-_WIDEST = 2.0
+_LOPSIDED_FROM = 0.2  # high, since a false alarm merges most of the clips
+_WIDEST = 2.0  # times the largest variance within Ward's own clusters
 # Ward would rather halve a large cluster than keep a small one, unless it is drawn together.
 _PULL = 0.7
 

@@ -77,7 +77,8 @@ class View:
             turns = (np.arange(len(chosen)) - np.searchsorted(voices, voices)) // _ROWS_PER_VOICE
             order = np.argsort(turns + rng.random(voices[-1] + 1)[voices], kind="stable")
             chosen = np.sort(chosen[order[:SAMPLE]])
-        rows = self._take(chosen, slice(None))
+        wanted = np.isin(np.arange(self.count), chosen)
+        rows = self._map(lambda rows, at: rows[wanted[at]])
         for centring in self._centrings:
             rows = centring.of(chosen).apply(rows)
         return chosen, rows - rows.mean(axis=0)
@@ -90,11 +91,6 @@ class View:
         return np.concatenate(
             [function(standardise(self._vectors[at], self.centre), at) for at in self._places]
         )
-
-    def _take(self, chosen: Array, columns: Array | slice) -> Array:
-        wanted = np.zeros(self.count, bool)
-        wanted[chosen] = True
-        return self._map(lambda rows, at: rows[:, columns][wanted[at]])
 
     def _centred(self, rows: Array) -> Array:
         for centring in self._centrings:
@@ -130,9 +126,10 @@ class View:
             self._centrings.append(remaining_centring(self._centred(points), rest))
 
     def _find_voices(self, space: VoiceSpace, wanted: Array, points: Array) -> Array:
-        chosen = self.distinct(wanted)
-        voices = find_voices(space, self._take(chosen, space.columns), points[chosen])
-        return self._map(lambda rows, at: voices.assign(rows[:, space.columns][wanted[at]]))
+        chosen = np.isin(np.arange(self.count), self.distinct(wanted))
+        prints = self._map(lambda rows, at: space.prints(rows)[chosen[at]])
+        voices = find_voices(space, prints, points[chosen])
+        return self._map(lambda rows, at: voices.assign(space.prints(rows)[wanted[at]]))
 
 
 def _fingerprints(rows: Array) -> Array:

@@ -6,9 +6,11 @@ import numpy as np
 
 from pmer.arrays import Array
 from pmer.models.linkage import cut, linkage
+from pmer.models.speech.mixture import one_hot
 from pmer.models.speech.algebra import group_means, mean_square, renumber, unit_rows, whitening
 
-_COLUMNS = 150
+_COLUMNS = 159  # a voice print is a vector's last columns, where a summary has the mean spectra
+_MOST_CLIPS = 2000
 _LEAST_BETWEEN = 0.05  # of the variance of those columns must lie between speakers
 _FEWEST_CLIPS = 6  # for each voice, on average
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50, 64, 80, 100)
@@ -20,11 +22,12 @@ _FIRST_DAMPING, _SECOND_DAMPING = 0.15, 0.3
 
 @dataclass(frozen=True)
 class VoiceSpace:
-    """The statistics that best tell the training speakers apart."""
+    """Whitens voice prints of unit variance by their covariance within a training speaker."""
 
-    columns: Array
-    # Whitens the covariance within a speaker, for columns that have unit variance overall.
     transform: Array
+
+    def prints(self, rows: Array) -> Array:
+        return rows[:, -len(self.transform) :]
 
 
 @dataclass(frozen=True)
@@ -32,33 +35,35 @@ class Voices:
     """The voices of some recordings, as a linear rule."""
 
     mean: Array
-    weights: Array  # `VoiceSpace.columns` × voices
+    weights: Array  # columns × voices
 
     def assign(self, prints: Array) -> Array:
         return ((prints - self.mean) @ self.weights).argmax(axis=1)
 
 
-def train_voice_space(rows: Array, speakers: Array, summary_size: int) -> VoiceSpace | None:
-    """None unless speakers differ. `speakers` are numbered from 0, and −1 where unknown."""
+def train_voice_space(rows: Array, classes: Array, speakers: Array) -> VoiceSpace | None:
+    """None unless speakers differ. `speakers` are numbered from 0, and −1 where unknown.
+
+    Without two known speakers, the voices in what the classes leave unexplained stand in.
+    """
+    prints = rows[:, -_COLUMNS:]
     if speakers.max() < 1:
+        step = -(-len(rows) // _MOST_CLIPS)
+        residuals = (prints - group_means(prints, classes)[classes])[::step]
+        rough = VoiceSpace(prints.std(axis=0)[:, None] * whitening(residuals, _OWN_SHRINKAGE))
+        emotions = one_hot(classes[::step])
+        speakers = renumber(find_voices(rough, residuals, emotions).assign(residuals))
+        prints = prints[::step]
+    prints, speakers = prints[speakers >= 0], speakers[speakers >= 0]
+    residuals = prints - group_means(prints, speakers)[speakers]
+    chance = speakers.max() / len(prints)
+    if residuals.var(axis=0).sum() >= (1 - chance - _LEAST_BETWEEN) * prints.var(axis=0).sum():
         return None
-    known = speakers >= 0
-    first = rows.shape[1] - summary_size if summary_size else 0
-    rows = rows[known, first:]
-    residuals = rows - group_means(rows, speakers[known])[speakers[known]]
-    total, within = rows.var(axis=0), residuals.var(axis=0)
-    columns = np.sort(np.argsort(-total / (within + 1e-12), kind="stable")[:_COLUMNS])
-    chance = speakers.max() / len(rows)
-    if within[columns].sum() >= (1 - chance - _LEAST_BETWEEN) * total[columns].sum():
-        return None
-    transform = np.sqrt(total[columns, None]) * whitening(
-        residuals[:, columns], _TRAINING_SHRINKAGE
-    )
-    return VoiceSpace(first + columns, transform.astype(np.float32))
+    return VoiceSpace(prints.std(axis=0)[:, None] * whitening(residuals, _TRAINING_SHRINKAGE))
 
 
 def find_voices(space: VoiceSpace, prints: Array, emotions: Array) -> Voices:
-    """`prints` are the clips' `space.columns`, and `emotions` their points in the emotion space."""
+    """`emotions` are the clips' points in the emotion space."""
     mean = prints.mean(axis=0)
     centred = prints - mean
     deviations = centred.std(axis=0)

@@ -66,6 +66,12 @@ def test_voices_are_found_and_do_as_well_as_ids(space):
     assert min(score(space, data), score(space, data, known=False)) > 0.97
 
 
+def test_voices_are_found_by_a_model_trained_without_ids():
+    space = train(*balanced(8, 40, seed=0)[:2], None, PldaSettings(), summary_size=WIDTH)
+    assert score(space, balanced(6, 40), known=False) > 0.97
+    assert model(voices=0).voice_space is None
+
+
 def test_one_speaker_is_one_voice(space):
     assert not cluster(space, balanced(1, 120)[0], None, DEFAULT).voices.any()
 
