@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -116,8 +116,10 @@ def open_workers(count: int | None = None, scheduler: str | None = None) -> Iter
     try:
         cluster = queues[scheduler](n_workers=count or 1) if scheduler in queues else None
         client = Client(cluster or scheduler)
-    except (OSError, ValueError) as error:
-        raise PmerError(f"cannot use the scheduler {scheduler}: {error}") from None
+    except (OSError, ValueError, RuntimeError) as error:
+        hint = "; describe the jobs in ~/.config/dask/jobqueue.yaml" * (scheduler in queues)
+        cause = str(error).partition(", for example")[0]
+        raise PmerError(f"cannot use the scheduler {scheduler}: {cause}{hint}") from None
     try:
         yield DaskWorkers(client, count)
     except KilledWorker as error:
@@ -141,12 +143,16 @@ def _in_order(submit: Callable[[Any], Future], shards: Sequence[Any], count: int
 
 @contextmanager
 def _closing(pool: Executor) -> Iterator[Executor]:
+    abandoned = False
     try:
         yield pool
+    except GeneratorExit:  # the garbage collector may raise this in one of the pool's own threads
+        abandoned = True
+        raise
     except BrokenProcessPool:
         raise PmerError("a worker was killed, perhaps for lack of memory: lower --nj") from None
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=not abandoned, cancel_futures=True)
 
 
 def _on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
@@ -155,12 +161,12 @@ def _on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
 
 
 def _blas() -> ThreadpoolController:
-    return _controller("scipy.linalg" in sys.modules)
+    return _controller(len(sys.modules))
 
 
-@cache
-def _controller(scipy_loaded: bool) -> ThreadpoolController:
-    """Finding the libraries takes milliseconds; SciPy brings a BLAS of its own."""
+@lru_cache(1)
+def _controller(modules_loaded: int) -> ThreadpoolController:
+    """Finding the libraries takes milliseconds, and only an import can add one."""
     return ThreadpoolController()
 
 

@@ -19,11 +19,10 @@ from pmer.protocols.request import Request
 
 
 def build_speech(request: Request) -> None:
-    model = speech.train(emodb.read(request.folder("emodb")))
+    model = speech.train(_five(emodb.read(request.folder("emodb"))))
     model.save(starter.SPEECH, force=True)
     for name, corpus in (("ravdess", ravdess), ("nemo", nemo)):
-        clips = corpus.read(request.folder(name))
-        clips = clips.take(np.flatnonzero(np.isin(clips.emotions, FIVE_EMOTIONS)))
+        clips = _five(corpus.read(request.folder(name)))
         bare = Recordings.of(clips.ids, paths=clips.paths.tolist())
         for condition, k, speakers in (
             ("k = 5", 5, None),
@@ -51,6 +50,11 @@ def build_music(request: Request) -> None:
     truth = np.array([np.mean(rated[song], axis=0) for song in moods.songs[known]])
     valence, arousal = metrics.correlation(truth, moods.mean[known])
     print(f"{len(known)} DEAM clips: r = {valence:.2f} for valence, {arousal:.2f} for arousal")
+
+
+def _five(clips: Recordings) -> Recordings:
+    """Boredom and disgust make the model worse at estimating k in other languages."""
+    return clips.take(np.flatnonzero(np.isin(clips.emotions, FIVE_EMOTIONS)))
 
 
 def _train(songs: Recordings, ratings: list[Rating]) -> music.MusicModel:

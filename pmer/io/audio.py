@@ -17,6 +17,7 @@ from pmer.io.decoders import Decoder, open_decoder
 from pmer.limits import MAX_HOURS, MAX_RATE, MIN_RATE
 
 _PREVIEW_RATE = 32_000
+_SHORTEST_SEEK = 5  # seconds
 _LARGEST_SAMPLE = 1e4  # float files may pass full scale, but not by 80 dB
 
 
@@ -58,6 +59,9 @@ class Audio:
         self.duration = self._decoder.length / self.rate
         self.duration_is_exact = self._decoder.exact
         _check_duration(self.duration)
+        # The decoder's blocks, the last one taken from them, and the sample at which that ends.
+        self._stream: Iterator[Array] = self._decoder.blocks(0)
+        self._held, self._reached = np.zeros((0, 1), np.float32), 0
 
     @property
     def is_plain_wav(self) -> bool:
@@ -83,10 +87,25 @@ class Audio:
     def read(self, rate: int, start: float = math.nan, end: float = math.nan) -> Array:
         return np.concatenate([np.zeros(0, np.float32), *self.blocks(rate, start, end)])
 
+    def _decoded_from(self, first: int) -> Iterator[Array]:
+        """Segments mostly follow each other closely, and decoding on is cheaper than seeking."""
+        if not -len(self._held) <= first - self._reached <= _SHORTEST_SEEK * self.rate:
+            self._stream, self._held, self._reached = (
+                self._decoder.blocks(first),
+                self._held[:0],
+                first,
+            )
+        while True:
+            if self._reached > first:
+                yield self._held[max(0, len(self._held) - (self._reached - first)) :]
+            if (block := next(self._stream, None)) is None:
+                return
+            self._held, self._reached = block, self._reached + len(block)
+
     def _mono_blocks(self, start: float, end: float) -> Iterator[Array]:
         position = 0 if math.isnan(start) else round(start * self.rate)
         last = math.inf if math.isnan(end) else round(end * self.rate)
-        for block in self._decoder.blocks(position):
+        for block in self._decoded_from(position):
             if position + len(block) > last:
                 block = block[: int(last - position)]
             channels = block.shape[1]

@@ -31,7 +31,9 @@ class _Sequential(soundfile.SoundFile):
 class LibsndfileDecoder:
     exact = True  # is `length` more than an estimate?
 
-    def __init__(self, file: soundfile.SoundFile) -> None:
+    def __init__(self, file: soundfile.SoundFile, path: Path) -> None:
+        self._path = path
+        self._seeker: FfmpegDecoder | None = None
         self._file, self.rate, self.length = file, file.samplerate, file.frames
         self.layout, self._position = (file.format, file.subtype, file.channels), 0
         sizes = _OVERSTATED_LENGTH.search(file.extra_info)
@@ -42,6 +44,11 @@ class LibsndfileDecoder:
 
     def blocks(self, first: int) -> Iterator[Array]:
         """Samples × channels, from sample `first` to the end."""
+        if first != self._position and self._file.format == "MP3":
+            # libsndfile garbles the first frames after a seek.
+            self._seeker = self._seeker or FfmpegDecoder(self._path)
+            yield from self._seeker.blocks(first)
+            return
         size = max(1, _BLOCK_SAMPLES // self._file.channels)
         try:
             if first != self._position:
@@ -58,6 +65,8 @@ class LibsndfileDecoder:
 
     def close(self) -> None:
         self._file.close()
+        if self._seeker:
+            self._seeker.close()
 
 
 class FfmpegDecoder:
@@ -134,7 +143,7 @@ def open_decoder(path: Path) -> Decoder:
         try:
             sound = _Sequential(bytes(path))
             if sound.frames < 2**62:
-                return LibsndfileDecoder(sound)
+                return LibsndfileDecoder(sound, path)
         except (soundfile.LibsndfileError, TypeError):
             pass
     return FfmpegDecoder(path)

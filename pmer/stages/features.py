@@ -3,8 +3,8 @@
 import hashlib
 import shutil
 import struct
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Generator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib import import_module
@@ -121,7 +121,7 @@ class _Extraction:
         if extractor.settings.encoder or not fresh:
             workers = Workers(1)  # torch has threads of its own, and must not be forked
 
-        def clips() -> Iterator[Clip]:
+        def clips() -> Generator[Clip, None, None]:
             untrimmed = 0
             for shard in workers.map(extractor, self.shards, "Features"):
                 untrimmed += sum(part.nbytes for clip in shard for part in clip.features or ())
@@ -131,7 +131,8 @@ class _Extraction:
                 yield from shard
 
         try:
-            table = collect(zip(self.recordings.ids, clips(), strict=True), "audio")
+            with closing(clips()) as stream:
+                table = collect(zip(self.recordings.ids, stream, strict=True), "audio")
         finally:
             if fresh:
                 cache.trim()

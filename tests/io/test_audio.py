@@ -33,13 +33,16 @@ def test_lossless_forms_give_the_same_samples(tmp_path, name, options):
 
 
 @pytest.mark.parametrize("name", ["a.ogg", "a.mp3", "a.m4a"])
-def test_lossy_forms_are_read_whole_and_in_spans(tmp_path, name):
-    path = (encode if name == "a.m4a" else write_audio)(tmp_path / name, SOUND)
-    assert np.corrcoef(read(path)[: len(SOUND)], SOUND)[0, 1] > 0.97
+def test_lossy_forms_are_read_whole_and_in_spans(tmp_path, name, capfd):
+    sound = np.concatenate([voice(n, seconds=3) for n in range(10)])
+    path = (encode if name == "a.m4a" else write_audio)(tmp_path / name, sound)
+    whole = read(path)
+    assert np.corrcoef(whole[: len(sound)], sound)[0, 1] > 0.97
     with Audio(path) as audio:
-        for start in (2, 0.5, 1.5):
-            expected = SOUND[int(start * 16000) :][:8000]
-            assert np.corrcoef(audio.read(16000, start, start + 0.5), expected)[0, 1] > 0.97
+        for start in (20, 21, 21.25, 28, 0.5, 1.5, 12, 0):
+            expected = whole[int(start * 16000) :][:8000]
+            assert np.corrcoef(audio.read(16000, start, start + 0.5), expected)[0, 1] > 0.995
+    assert not capfd.readouterr().err
 
 
 def test_mp3_in_blocks_equals_mp3_in_one_read(tmp_path):
