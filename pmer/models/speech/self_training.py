@@ -151,10 +151,8 @@ def _contradicts(points: Array, memberships: Array) -> bool:
 
     That happens where classes lie along one line, which directions cannot tell apart.
     """
-    adapted, plain = (
-        renumber(memberships.argmax(axis=1)),
-        cut(linkage(points), memberships.shape[1]),
-    )
+    adapted = renumber(memberships.argmax(axis=1))
+    plain = cut(linkage(points), memberships.shape[1])
     widths = [np.linalg.eigvalsh(scatter(points, labels))[-1] for labels in (adapted, plain)]
     return bool(widths[0] > _WIDEST * widths[1])
 

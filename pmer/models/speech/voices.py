@@ -6,8 +6,8 @@ import numpy as np
 
 from pmer.arrays import Array
 from pmer.models.linkage import cut, linkage
-from pmer.models.speech.mixture import one_hot
 from pmer.models.speech.algebra import group_means, mean_square, renumber, unit_rows, whitening
+from pmer.models.speech.mixture import one_hot
 
 _COLUMNS = 159  # a voice print is a vector's last columns, where a summary has the mean spectra
 _MOST_CLIPS = 2000
