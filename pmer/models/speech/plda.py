@@ -13,6 +13,7 @@ from pmer.errors import PmerError
 from pmer.models.speech.algebra import group_means, group_sums, leading_axes, principal_axes
 
 _NOISE_FLOOR = 1e-4  # of a column's variance; it keeps Σ invertible when G explains a column
+_CONSTANT = 1e-12  # of the median variance; a column with less tells nothing
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,9 @@ def train_plda(
     variance = np.einsum("nd,nd->d", x, x, dtype=np.float64) / count
     if not variance.any():
         raise PmerError("PLDA cannot learn from vectors that are all the same")
-    floor = _NOISE_FLOOR * np.where(variance > 0, variance, variance.mean())
+    # A UBM component that no training frame chose leaves columns of mere rounding error.
+    usual = np.median(variance[variance > 0])
+    floor = np.where(variance > _CONSTANT * usual, _NOISE_FLOOR * variance, variance.mean())
 
     class_means = group_means(x, index)
     spread, axes = principal_axes(class_means, min(rank, len(names) - 1), seed)

@@ -15,7 +15,7 @@ _LEAST_BETWEEN = 0.05  # of the variance of those columns must lie between speak
 _FEWEST_CLIPS = 6  # for each voice, on average
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50, 64, 80, 100)
 # The silhouette that splitting one speaker's clips reaches; it is higher with fewer columns.
-_ONE_VOICE = 0.09
+_ONE_VOICE = 0.11
 _TRAINING_SHRINKAGE, _OWN_SHRINKAGE = 0.15, 3.0  # of the covariance within a voice
 _FIRST_DAMPING, _SECOND_DAMPING = 0.15, 0.3
 

@@ -63,6 +63,15 @@ def test_the_objective_is_the_likelihood_and_never_falls(dimensions):
     assert np.diff(after.log_likelihoods).min() > -1e-9
 
 
+def test_columns_of_rounding_error_are_ignored():
+    _, vectors, labels = planted(4, 20)
+    dust = np.random.default_rng(0).normal(0, 1e-23, (80, 3))
+    space = fit(np.hstack([vectors, dust]), labels, PAPER)
+    quiet, woken = (np.hstack([vectors, 0 * dust + value]) for value in (0, 1))
+    scores = same_class_scores(space, quiet, quiet)
+    np.testing.assert_allclose(same_class_scores(space, woken, woken), scores, atol=1e-3)
+
+
 def test_planted_parameters_are_recovered():
     truth, vectors, labels = planted(1500, 6, 12)
     fitted = train_plda(vectors, labels, rank=2, within_rank=3, iterations=60)
