@@ -33,7 +33,7 @@ class PldaSettings:
     # shrinkage: closed form on standardised vectors; em: Prince and Elder's; none: the baseline
     method: Literal["shrinkage", "em", "none"] = "shrinkage"
     rank: int = 32  # most columns of F; it never has more than classes - 1
-    within_rank: int = 80  # em: columns of G
+    within_rank: int = 40  # em: columns of G
     iterations: int = 10  # em
     shrinkage: float = 0.5  # shrinkage: the ridge, as a multiple of a vector's squared length
     centre_speakers: bool = True  # take speakers' means out of the training vectors
