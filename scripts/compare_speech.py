@@ -170,7 +170,7 @@ def confidence() -> dict[str, str]:
     """Accuracy against confidence and typicality, and how often a hint is right."""
     edges = (0, 0.5, 0.7, 0.9, 1)
     names = ["Confidence under 0.5", "0.5 to 0.7", "0.7 to 0.9", "0.9 and over"]
-    names += ["A cluster's five most typical clips", "All clips", "The hint is the clip's emotion"]
+    names += ["A cluster's five most typical clips", "All clips", "Hint is the clip's emotion"]
     columns = []
     for column in COLUMNS:
         clips = []
@@ -338,7 +338,8 @@ def _percents(shares: Iterable[float]) -> list[str]:
 
 
 def _spread(shares: Array) -> str:
-    return f"{100 * shares.mean():.1f} ± {100 * shares.std(ddof=1):.1f}"
+    spread = f" ± {100 * shares.std(ddof=1):.1f}" if np.ptp(shares) else ""
+    return f"{100 * shares.mean():.1f}{spread}"
 
 
 def _joined(shares: Iterable[float]) -> str:
