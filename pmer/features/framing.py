@@ -1,7 +1,6 @@
 """Cutting samples into frames, and derivatives along frames."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from pmer.arrays import Array
 from pmer.errors import PmerError
@@ -14,7 +13,9 @@ def frame_view(samples: Array, length: int, hop: int) -> Array:
     """Whole frames only, as a frames × length view with no copy."""
     if len(samples) < length:
         raise PmerError(f"too short: {len(samples)} samples, and one frame needs {length}")
-    return sliding_window_view(samples, length)[::hop]
+    samples = np.ascontiguousarray(samples)
+    shape, step = (1 + (len(samples) - length) // hop, length), samples.itemsize
+    return np.ndarray(shape, samples.dtype, samples.data.toreadonly(), 0, (hop * step, step))
 
 
 def deltas(frames: Array) -> Array:

@@ -10,7 +10,7 @@ from pmer.arrays import Array
 from pmer.errors import PmerError
 
 VARIANCE_FLOOR = 1e-3  # as a share of each dimension's overall variance
-_BLOCK_FRAMES = 1024
+_BLOCK_FRAMES = 2000
 _SEEDING_FRAMES = 10_000
 # Lower log-odds would give subnormal floats, on which matrix products crawl.
 _LOWEST_LOG_ODDS = np.float32(-50)

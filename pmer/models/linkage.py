@@ -21,6 +21,7 @@ ANCHORS = 20_000
 _PANEL = 512  # targets that are searched together
 _TILE_BYTES = 2**19  # so that a tile of distances stays in the processor's cache
 _SCREENED_AT_ONCE = 16_384
+_FEWEST_SEARCHES, _SEARCHES_A_MERGE = 128, 5  # in one round
 _WORTH_FOLDING = 64  # queries of one size
 
 
@@ -69,22 +70,28 @@ class _Clusters:
     def merge_all(self) -> tuple[Array, Array]:
         """The pairs of names that merge, children before parents, and their heights."""
         count = len(self.sizes)
-        names, stale = np.arange(count), np.arange(count)
-        nearest, cost = np.zeros(count, np.intp), np.zeros(count)
+        names, stale = np.arange(count), np.ones(count, bool)
+        nearest, cost = np.zeros(count, np.intp), np.full(count, -np.inf)
         formed_at = np.full(count, -np.inf)
-        pairs, heights = [], []
+        pairs, heights, merged = [], [], count
         while len(names) > 1:
-            nearest[stale] = self._nearest(stale)
-            cost[stale] = self._cost(stale, nearest[stale])
-            kept, gone = self._mutual_pairs(nearest, cost)
+            # Many clusters can wait on one that keeps merging. Their stale costs are lower bounds,
+            # so those with the highest need no new search yet.
+            due, batch = np.flatnonzero(stale), max(_FEWEST_SEARCHES, _SEARCHES_A_MERGE * merged)
+            if len(due) > batch:
+                due = np.sort(due[np.argpartition(cost[due], batch)[:batch]])
+            nearest[due] = self._nearest(due)
+            cost[due] = self._cost(due, nearest[due])
+            stale[due] = False
+            kept, gone = self._mutual_pairs(nearest, cost, stale)
             # Rounding must not put a parent below its child.
             formed_at[kept] = np.maximum(cost[kept], np.maximum(formed_at[kept], formed_at[gone]))
             pairs.append(np.column_stack([names[kept], names[gone]]))
             heights.append(formed_at[kept])
-            alive = self._merge(kept, gone)
+            alive, merged = self._merge(kept, gone), len(kept)
             changed = ~alive
             changed[kept] = True
-            stale = np.flatnonzero((changed | changed[nearest])[alive])
+            stale = (stale | changed | changed[nearest])[alive]
             nearest = (alive.cumsum() - 1)[nearest[alive]]
             names, cost, formed_at = names[alive], cost[alive], formed_at[alive]
         return np.concatenate(pairs), np.concatenate(heights)
@@ -112,15 +119,16 @@ class _Clusters:
         nearest[rest] = _Search(queries[rest], targets, rows[rest], inverse).nearest()
         return nearest
 
-    def _mutual_pairs(self, nearest: Array, cost: Array) -> tuple[Array, Array]:
+    def _mutual_pairs(self, nearest: Array, cost: Array, stale: Array) -> tuple[Array, Array]:
         index = np.arange(len(nearest))
-        mutual = nearest[nearest] == index
+        known = ~(stale | stale[nearest])
+        mutual = known & (nearest[nearest] == index)
         kept = np.flatnonzero(mutual & (index < nearest))
-        if not len(kept):  # ties can leave only cycles
+        if not len(kept) and not stale.any():  # ties can leave only cycles
             kept = np.array([cost.argmin()])
             return kept, nearest[kept]
         # Copies of one point all name the same neighbour, and would merge one pair a round.
-        tied = np.flatnonzero(~mutual & (cost == cost[nearest]))
+        tied = np.flatnonzero(known & ~mutual & (cost == cost[nearest]))
         if len(tied) < 2:
             return kept, nearest[kept]
         tied = tied[np.argsort(nearest[tied], kind="stable")]

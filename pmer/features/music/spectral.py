@@ -74,14 +74,15 @@ def analyse(samples: Array) -> ShortTime:
     """Everything that comes from the 50 ms spectrum, which is computed once."""
     frames = frame_view(samples, FRAME_LENGTH, HOP)
     count = len(frames)
-    window = hann(FRAME_LENGTH)
-    padded = np.zeros((_BLOCK_FRAMES, FFT_LENGTH), np.float32)
+    window = np.pad(hann(FRAME_LENGTH), (0, FFT_LENGTH - FRAME_LENGTH))
+    padded = np.zeros((min(count, _BLOCK_FRAMES), FFT_LENGTH), np.float32)
     # Row 0 holds the frame before the block, for the flux.
     spectra = np.empty((_BLOCK_FRAMES + 1, BINS), np.float32)
     blocks = []
     for start in range(0, count, _BLOCK_FRAMES):
         size = min(_BLOCK_FRAMES, count - start)
-        np.multiply(frames[start : start + size], window, out=padded[:size, :FRAME_LENGTH])
+        padded[:size, :FRAME_LENGTH] = frames[start : start + size]
+        padded[:size] *= window
         magnitude = spectra[1 : size + 1]
         np.abs(scipy.fft.rfft(padded[:size]), out=magnitude)
         magnitude += MAGNITUDE_FLOOR
@@ -128,7 +129,7 @@ def _sum_block(magnitude: Array, previous: Array) -> _Sums:
     peaks = peak_mask(magnitude)
     # Most music has no peaks in its top octaves.
     top = np.flatnonzero(peaks.any(axis=0)).max(initial=0) + 1
-    peaks = peaks[:, :top]
+    peaks = peaks[:, :top].copy()
     amplitudes = magnitude[:, :top] * peaks
     return _Sums(
         moments=linear[:, :5],

@@ -35,8 +35,10 @@ def log_mel(samples: Array, style: Style = "pmer") -> tuple[Array, Array]:
         floor = float(np.finfo(np.float32).eps)
     else:
         raw = frame_view(samples, FRAME, HOP)
-        filtered = samples.copy()
-        filtered[1:] -= _PREEMPHASIS * samples[:-1]
+        filtered = np.empty_like(samples)
+        filtered[0] = 0
+        np.multiply(samples[:-1], -_PREEMPHASIS, out=filtered[1:])
+        filtered += samples
         emphasised = frame_view(filtered, FRAME, HOP)
         floor = _POWER_FLOOR
     mel, energy = _mel_powers(emphasised, style), np.vecdot(raw, raw)
