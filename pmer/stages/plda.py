@@ -55,6 +55,7 @@ def train_space(split: VectorSplit, system: System, settings: Settings) -> Emoti
         speakers.astype(str) if any(speakers) else None,
         settings.plda,
         summary_size=split.summary_size,
+        own_summary=split.from_audio and settings.speech_features.statistics,
         corpora=corpora.astype(str) if any(corpora) else None,
         seed=settings.seed,
     )

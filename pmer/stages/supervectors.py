@@ -30,6 +30,7 @@ class VectorSplit:
     classes: Array  # emotions or listeners
     speakers: Array
     corpora: Array  # for listeners, their campaigns
+    from_audio: bool = False  # utterances only: the features are pmer's own
     offsets: Array | None = None  # listeners only: their mean shift of valence and arousal
 
 
@@ -71,6 +72,7 @@ def utterance_split(
         clips.emotions[rows],
         clips.voices[rows],
         clips.corpora[rows],
+        from_audio=features.signature.source == "audio",
     )
 
 
@@ -128,5 +130,5 @@ def _listener_split(
         texts(each.listener for each in sets),
         blanks(len(sets)),
         texts(each.campaign for each in sets),
-        np.array([listener.offset() for listener in listeners]).reshape(-1, 2),
+        offsets=np.array([listener.offset() for listener in listeners]).reshape(-1, 2),
     )

@@ -65,11 +65,13 @@ def train(
     settings: PldaSettings,
     *,
     summary_size: int,
+    own_summary: bool = False,
     corpora: Array | None = None,
     seed: int = 0,
 ) -> EmotionSpace:
     """Each row of `vectors` is a supervector followed by `summary_size` statistics.
 
+    `own_summary` says that they end in pmer's statistics of audio, whose layout is known.
     An empty speaker is unknown. A speaker's id belongs to its corpus.
     """
     vectors = np.asarray(vectors, np.float32)
@@ -106,7 +108,7 @@ def train(
     else:
         scaling = fit_scaling(rows - _offsets(rows, speaker, index), summary_size)
         rows = scaling.apply(rows)
-        voice_space = train_voice_space(rows, index, speaker)
+        voice_space = train_voice_space(rows, index, speaker, own_summary)
         rows -= _CENTRING * _offsets(rows, centred_as, index)
         transform, variances, class_means, class_scores = train_shrunk_plda(
             rows, index, speaker, rank=settings.rank, shrinkage=settings.shrinkage, seed=seed

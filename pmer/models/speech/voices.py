@@ -9,7 +9,7 @@ from pmer.models.linkage import cut, linkage
 from pmer.models.speech.algebra import group_means, mean_square, renumber, unit_rows, whitening
 from pmer.models.speech.mixture import one_hot
 
-_COLUMNS = 159  # a voice print is a vector's last columns, where a summary has the mean spectra
+_COLUMNS = 159  # of a voice print; pmer's own summary ends in that many of mean spectra
 _MOST_CLIPS = 2000
 _LEAST_BETWEEN = 0.05  # of the variance of those columns must lie between speakers
 _FEWEST_CLIPS = 6  # for each voice, on average
@@ -24,10 +24,11 @@ _FIRST_DAMPING, _SECOND_DAMPING = 0.15, 0.3
 class VoiceSpace:
     """Whitens voice prints of unit variance by their covariance within a training speaker."""
 
+    columns: Array
     transform: Array
 
     def prints(self, rows: Array) -> Array:
-        return rows[:, -len(self.transform) :]
+        return rows[:, self.columns]
 
 
 @dataclass(frozen=True)
@@ -41,16 +42,23 @@ class Voices:
         return ((prints - self.mean) @ self.weights).argmax(axis=1)
 
 
-def train_voice_space(rows: Array, classes: Array, speakers: Array) -> VoiceSpace | None:
+def train_voice_space(
+    rows: Array, classes: Array, speakers: Array, own_summary: bool
+) -> VoiceSpace | None:
     """None unless speakers differ. `speakers` are numbered from 0, and −1 where unknown.
 
     Without two known speakers, the voices in what the classes leave unexplained stand in.
     """
-    prints = rows[:, -_COLUMNS:]
+    columns = np.arange(rows.shape[1])[-_COLUMNS:]
+    if not own_summary and rows.shape[1] > _COLUMNS:
+        columns = _telling_columns(rows, classes, speakers)
+    prints = rows[:, columns]
     if speakers.max() < 1:
         step = -(-len(rows) // _MOST_CLIPS)
         residuals = (prints - group_means(prints, classes)[classes])[::step]
-        rough = VoiceSpace(prints.std(axis=0)[:, None] * whitening(residuals, _OWN_SHRINKAGE))
+        rough = VoiceSpace(
+            columns, prints.std(axis=0)[:, None] * whitening(residuals, _OWN_SHRINKAGE)
+        )
         emotions = one_hot(classes[::step])
         speakers = renumber(find_voices(rough, residuals, emotions).assign(residuals))
         prints = prints[::step]
@@ -59,7 +67,19 @@ def train_voice_space(rows: Array, classes: Array, speakers: Array) -> VoiceSpac
     chance = speakers.max() / len(prints)
     if residuals.var(axis=0).sum() >= (1 - chance - _LEAST_BETWEEN) * prints.var(axis=0).sum():
         return None
-    return VoiceSpace(prints.std(axis=0)[:, None] * whitening(residuals, _TRAINING_SHRINKAGE))
+    return VoiceSpace(
+        columns, prints.std(axis=0)[:, None] * whitening(residuals, _TRAINING_SHRINKAGE)
+    )
+
+
+def _telling_columns(rows: Array, classes: Array, speakers: Array) -> Array:
+    """Those that speakers explain most of; without speakers, those that emotions explain least."""
+    residuals = rows - group_means(rows, classes)[classes]
+    if speakers.max() > 0:
+        known = renumber(speakers[speakers >= 0])
+        residuals = group_means(residuals[speakers >= 0], known)[known]
+    shares = residuals.var(axis=0) / (rows.var(axis=0) + 1e-12)
+    return np.sort(np.argsort(-shares, kind="stable")[:_COLUMNS])
 
 
 def find_voices(space: VoiceSpace, prints: Array, emotions: Array) -> Voices:

@@ -225,3 +225,14 @@ def test_a_large_set_is_never_held_whole(space, monkeypatch, known):
         assert tracemalloc.get_traced_memory()[1] < 1.5 * data[0].nbytes
     finally:
         tracemalloc.stop()
+
+
+def test_the_voice_print_of_a_wide_vector_is_found_wherever_it_lies():
+    rng = np.random.default_rng(0)
+    speakers, classes = np.repeat(np.arange(8), 30), np.arange(240) % 3
+    vectors = rng.normal(size=(240, 400))
+    vectors[:, :40] += 2 * rng.normal(size=(8, 40))[speakers]
+    vectors[:, 40:60] += rng.normal(size=(3, 20))[classes]
+    labels = classes.astype(str), speakers.astype(str)
+    space = train(vectors, *labels, PldaSettings(), summary_size=400)
+    assert set(range(40)) <= set(space.voice_space.columns)
