@@ -3,16 +3,13 @@
 Needs DEAM under $PMER_DATA, and for `soundtracks` that corpus, its audio and the encoder extra.
 """
 
-import re
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass, replace
 from functools import cache
 from pathlib import Path
 
-import click
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from pmer.arrays import Array, blanks, texts
 from pmer.data.dataset import Dataset, Split
@@ -37,6 +34,7 @@ from pmer.stages.score.music import MusicScores
 from pmer.stages.ubm import train_ubm
 from scripts import music_baselines as baselines
 from scripts.music_baselines import Predictor, SupportVectors
+from scripts.tables import command, table
 
 PAGE = Path(__file__).parent.parent / "docs" / "results-music.md"
 STEPS = (0, 1, 4, 8, 16, 60)
@@ -160,7 +158,7 @@ def methods() -> dict[str, str]:
     )
     curves["`default`, songs chosen by `suggest`"] = chosen.curves(by(kernel, BAYES)).mean(axis=0)
     return {
-        name: _table(
+        name: table(
             ["Ratings given", *map(str, STEPS)],
             ([method, *_numbers(curve[:, measure], digits)] for method, curve in curves.items()),
         )
@@ -191,7 +189,7 @@ def margin() -> dict[str, str]:
         for name, measure, better in (("ED", ED, -1), ("LL", LL, 1))
     ]
     header = ["", "Difference", f"Range over {len(SEEDS)} seeds", "95% interval", "Listeners ahead"]
-    return {"margin": _table(header, rows)}
+    return {"margin": table(header, rows)}
 
 
 def variations() -> dict[str, str]:
@@ -225,7 +223,7 @@ def variations() -> dict[str, str]:
         pairs = [f"{ed:.3f} / {_numbers([ll], 2)[0]}" for ed, ll, _ in (*own, *rival[2:])]
         rows.append([name, *pairs, *_numbers(own[2:3, COVERAGE], 1)])
     header = [*(f"`default`, {n}" for n in steps), "`paper`, 8", "`paper`, 60", "Coverage at 8"]
-    return {"variations": _table(["ED / LL", *header], rows)}
+    return {"variations": table(["ED / LL", *header], rows)}
 
 
 def soundtracks() -> dict[str, str]:
@@ -246,9 +244,9 @@ def soundtracks() -> dict[str, str]:
         return [name, *_numbers(r_squared(truth, gaussians.mean), 3), f"{inside:.1f}"]
 
     def svr_row(name: str, columns: slice) -> list[str]:
-        table, albums = film.features.summaries[:][:, columns], film.dataset.recordings.groups
+        vectors, albums = film.features.summaries[:][:, columns], film.dataset.recordings.groups
         found = [
-            SupportVectors(table, film.training(split), albums).background[test]
+            SupportVectors(vectors, film.training(split), albums).background[test]
             for split, test in zip(splits, tested, strict=True)
         ]
         return [name, *_numbers(r_squared(truth, np.concatenate(found)), 3), "–"]
@@ -262,7 +260,7 @@ def soundtracks() -> dict[str, str]:
         row("**Kernel, with rhythm and harmony (`default`)**", film),
         row("**Kernel, with Whisper too (`encoder`)**", load("soundtracks", "encoder")),
     ]
-    return {"soundtracks": _table(["", "Valence R²", "Arousal R²", "Coverage (%)"], rows)}
+    return {"soundtracks": table(["", "Valence R²", "Arousal R²", "Coverage (%)"], rows)}
 
 
 def growth() -> dict[str, str]:
@@ -286,7 +284,7 @@ def growth() -> dict[str, str]:
         seconds = f"{train:.1f} s", f"{encode:.2f} s", f"{100 * steps:.0f} ms"
         rows.append([f"{count:,}", *seconds, f"{_size(astuple(model)) / 1e6:.2f} MB"])
     header = ["Songs", "Train", "Encode all", "Adapt, predict all and suggest", "Parameters"]
-    return {"growth": _table(header, rows)}
+    return {"growth": table(header, rows)}
 
 
 def _in_suggested_order(split: Split, model: Trained, ratings: Ratings) -> Split:
@@ -319,29 +317,5 @@ def _numbers(values: Iterable[float], digits: int) -> list[str]:
     return [f"{x:.{digits}f}".replace("-", "−") if np.isfinite(x) else "–" for x in values]
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, ["---", *["--:"] * (len(header) - 1)], *rows]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-
-SECTIONS: dict[str, Callable[[], dict[str, str]]] = {
-    section.__name__: section for section in (methods, margin, variations, soundtracks, growth)
-}
-
-
-@click.command(help=__doc__)
-@click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)))
-def main(sections: tuple[str, ...]) -> None:
-    for section in sections or SECTIONS:
-        with threadpool_limits(1):
-            tables = SECTIONS[section]()
-        page = PAGE.read_text("utf-8")
-        for name, table in tables.items():
-            click.echo(table)
-            place = rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
-            page = re.sub(place, f"\n{table}\n", page, count=1, flags=re.DOTALL)
-        PAGE.write_text(page, "utf-8")
-
-
 if __name__ == "__main__":
-    main()
+    command(__doc__, PAGE, methods, margin, variations, soundtracks, growth)()

@@ -1,6 +1,6 @@
 """Rewrite the tables of docs/results-speech.md: python -m scripts.compare_speech [SECTION ...].
 
-Needs EMO-DB, RAVDESS and nEMO under $PMER_DATA, and for `systems` the encoder and benchmark extras.
+Needs EMO-DB, RAVDESS and nEMO under $PMER_DATA, and for `systems` the encoder and compare extras.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -21,13 +21,11 @@ def embed(samples: Array, model: str, layers: Sequence[int] = ()) -> Array:
     """Mean and deviation over time of each chosen layer, end to end, in float32.
 
     `samples` are mono at 16 kHz, of any length. `model` is a hub name or a folder: Whisper, or a
-    network on raw samples such as wav2vec 2.0. Layers count from 1; none means the upper two
-    thirds.
+    network on raw samples such as wav2vec 2.0. Layers count from 1; none means the last.
     """
     with _LOADING:
         network = _load(model)
-    if not layers:
-        layers = range(network.depth // 3 + 1, network.depth + 1)
+    layers = layers or (network.depth,)
     if min(layers) < 1 or max(layers) > network.depth:
         raise PmerError(f"{model} has layers 1 to {network.depth}, not {list(layers)}")
 

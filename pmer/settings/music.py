@@ -12,7 +12,7 @@ class MusicFeatureSettings:
     frames: bool = False  # keep the paper's 70 features of every frame
     summary: bool = True  # one vector a song: frame statistics, rhythm and harmony
     encoder: str = ""  # name or folder of a Whisper model whose statistics join the summary
-    encoder_layers: tuple[int, ...] = ()  # counted from 1; none: the upper two thirds
+    encoder_layers: tuple[int, ...] = ()  # counted from 1; none: the last
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ class SpeechFeatureSettings:
     prosody: bool = True  # add pitch and voice quality to the frames, and make the level relative
     statistics: bool = True  # summarise the clip's prosody and spectrum
     encoder: str = ""  # hub name or folder of a pretrained network whose layers join the summary
-    encoder_layers: tuple[int, ...] = (1, 2, 3)  # counted from 1; none: the upper two thirds
+    encoder_layers: tuple[int, ...] = (1, 2, 3)  # counted from 1; none: the last
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,8 @@ def test_thirty_seconds_match_whispers_own_forward_pass(transformers):
     inputs = extractor(samples, sampling_rate=RATE, return_tensors="pt").input_features
     encoder = transformers.AutoModel.from_pretrained(TINY).encoder.requires_grad_(False)
     states = encoder(inputs, output_hidden_states=True).hidden_states
-    np.testing.assert_allclose(embed(samples, TINY), statistics(states[2:]), atol=2e-3)
+    np.testing.assert_allclose(embed(samples, TINY, (2, 3, 4)), statistics(states[2:]), atol=2e-3)
+    np.testing.assert_allclose(embed(samples, TINY), statistics(states[4:]), atol=2e-3)
 
 
 def test_a_network_on_raw_samples_from_a_folder(transformers, tmp_path):
