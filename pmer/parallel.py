@@ -25,6 +25,8 @@ from pmer.errors import PmerError
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
 
+_LARGEST_BATCH = 128
+
 tqdm.monitor_interval = 0  # its thread would be unsafe to fork
 _inherited: Any = None  # a forked worker's function and shards, which so need no pickling
 
@@ -59,6 +61,15 @@ class Workers:
             for result in self._results(function, shards, threads):
                 bar.update()
                 yield result
+
+    def map_in_batches(
+        self, function: Callable[[Shard], Result], items: Sequence[Shard], label: str
+    ) -> list[Result]:
+        """For jobs that may be too small to send one at a time."""
+        size = max(1, min(_LARGEST_BATCH, len(items) // 16))
+        batches = [items[start : start + size] for start in range(0, len(items), size)]
+        done = self.map(lambda batch: [*map(function, batch)], batches, label)
+        return [result for batch in done for result in batch]
 
     def call(self, function: Callable[[], Result]) -> Result:
         """Run one job where the data is."""

@@ -23,6 +23,7 @@ for script in recipes/*/run.sh; do
     results+=("exp/$recipe/$config/results.json")
   done
   "$pmer" report "${results[@]}" "recipes/$recipe/RESULTS.md" --force
+  [[ $recipe != emodb ]] || cp exp/emodb/default/report/dendrogram.png docs/
   summary+=("ran $recipe: recipes/$recipe/RESULTS.md")
 done
 printf '%s\n' "" "${summary[@]}"

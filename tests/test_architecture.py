@@ -12,7 +12,7 @@ LAYERS = [
     "protocols",
     "stages",
     "speech music",
-    "loading info report rating",
+    "loading info export report rating",
     "cli __init__",
     "__main__",
 ]

@@ -173,9 +173,11 @@ def playlist(
 def rate(output: Path, study: bool, port: int, browser: bool, **given: Any) -> None:
     """Rate songs on a local page, which picks the most informative one next."""
     from pmer.parallel import Workers
+    from pmer.rating.learning import LearningSession
     from pmer.rating.server import serve
-    from pmer.rating.session import LearningSession, Session, StudySession
+    from pmer.rating.session import Session
     from pmer.rating.store import RatingFile
+    from pmer.rating.study import StudySession
 
     if study and not given["listener"]:
         raise click.UsageError("--study needs --listener, the participant's id")

@@ -31,8 +31,8 @@ def validate(
     jobs: int | None,
 ) -> None:
     """List all of a data set's problems in one go."""
+    from pmer.data.validation import validate
     from pmer.parallel import Workers
-    from pmer.stages.validate import validate
 
     audio = common.command_folder(allow_commands)
     count, problems = validate(recordings, ratings, scale, audio, Workers(jobs))
@@ -47,15 +47,15 @@ def validate(
 @click.argument("folder", type=PATH)
 @click.option("--split", type=click.IntRange(min=0), default=0, help="Whose supervectors, from 0.")
 @common.force
-def export_kaldi(inputs: tuple[Path, ...], folder: Path, split: int, force: bool) -> None:
+def export(inputs: tuple[Path, ...], folder: Path, split: int, force: bool) -> None:
     """Write a Kaldi data directory.
 
     INPUTS are recordings, or a dataset archive with its features and supervectors, which become
     feats.ark and vectors.ark.
     """
-    from pmer.stages.export import run
+    from pmer.export import export_kaldi
 
-    common.finish(f"Wrote {folder}.", run(inputs, folder, split, force))
+    common.finish(f"Wrote {folder}.", export_kaldi(inputs, folder, split, force))
 
 
 @click.command()
@@ -82,4 +82,4 @@ def synthesise(folder: Path) -> None:
             write(folder / f"synthetic_{name}")
 
 
-COMMANDS = (info, settings, validate, export_kaldi, synthesise)
+COMMANDS = (info, settings, validate, export, synthesise)

@@ -25,12 +25,8 @@ class SongIndex:
         self._fingerprints: dict[int, str] = {}
 
     def named(self, name: str) -> int | None:
-        """By id, or as people also write it: with its extension, or with Windows' separators."""
-        if name in self._by_id:
-            return self._by_id[name]
-        loose = _loose(name)
-        rows = self._by_loose_name.get(loose) or self._by_loose_name.get(without_extension(loose))
-        if rows and len(rows) > 1:
+        rows = self._candidates(name)
+        if len(rows) > 1:
             raise PmerError(f"{name} may mean {' or '.join(self.songs.ids[rows])}")
         return rows[0] if rows else None
 
@@ -48,9 +44,9 @@ class SongIndex:
             or self.songs.imported
         ):
             return self.named(rating.song)
-        row = self._by_id.get(rating.song)
-        if row is not None and self.fingerprint(row) == rating.fingerprint:
-            return row
+        for row in self._candidates(rating.song):
+            if self.fingerprint(row) == rating.fingerprint:
+                return row
         return self._by_fingerprint.get(rating.fingerprint)
 
     def find_all(self, ratings: Sequence[Rating]) -> Array:
@@ -82,6 +78,13 @@ class SongIndex:
             groups[row] = rating.group.casefold() or groups[row]
         return replace(self.songs, groups=groups)
 
+    def _candidates(self, name: str) -> list[int]:
+        """By id, or as people also write it: with its extension, or with Windows' separators."""
+        if name in self._by_id:
+            return [self._by_id[name]]
+        loose, known = _loose(name), self._by_loose_name
+        return known.get(loose) or known.get(without_extension(loose)) or []
+
     def _compute_fingerprint(self, row: int) -> str:
         path, cache = self.songs.paths[row], Cache.of_user()
         if not path or not isinstance(path, str):
@@ -99,9 +102,8 @@ class SongIndex:
     @cached_property
     def _by_fingerprint(self) -> dict[str, int]:
         rows = range(len(self.songs))
-        shards = [rows[start : start + 64] for start in rows[::64]]
-        found = Workers().map(lambda s: [*map(self.fingerprint, s)], shards, "Finding moved songs")
-        return {mark: row for row, mark in enumerate(each for shard in found for each in shard)}
+        marks = Workers().map_in_batches(self.fingerprint, rows, "Finding moved songs")
+        return dict(zip(marks, rows, strict=True))
 
     @cached_property
     def _by_loose_name(self) -> dict[str, list[int]]:

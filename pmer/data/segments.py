@@ -16,7 +16,6 @@ from pmer.parallel import Workers
 LONGEST_WHOLE = 30  # seconds
 _LONGEST_GIVEN_SPAN = 600  # a span that the user chose stays whole up to this length
 _LEVEL_RATE = 8000
-_SHARD_FILES = 256
 
 Spans = list[tuple[float, float]]
 
@@ -68,10 +67,7 @@ def _cut(
 
     if recordings.imported:
         return recordings, recordings.ids
-    size = max(1, min(_SHARD_FILES, len(recordings) // 16))
-    shards = [range(len(recordings))[at : at + size] for at in range(0, len(recordings), size)]
-    mapped = workers.map(lambda rows: [*map(spans, rows)], shards, "Reading lengths")
-    found = [each for shard in mapped for each in shard]
+    found = workers.map_in_batches(spans, range(len(recordings)), "Reading lengths")
     counts = np.array([len(each) for each in found])
     if not counts.any():
         return recordings, recordings.ids

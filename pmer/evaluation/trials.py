@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
+from typing import get_args
 
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.models.linkage import COMPLETE_LIMIT
+from pmer.models.linkage import COMPLETE_LIMIT, Method
 
 FIVE_EMOTIONS = ("neutral", "angry", "anxious", "happy", "sad")
 THREE_EMOTIONS = ("neutral", "angry", "sad")
@@ -26,7 +27,7 @@ class Trial:
     rows: Array
     k: int | None
     speakers_known: bool = False
-    linkage: str = ""  # in place of the config's
+    linkage: Method | None = None  # in place of the config's
 
 
 def emotion_trials(emotions: Array, test: Array, linkage: str) -> Iterator[Trial]:
@@ -39,7 +40,7 @@ def emotion_trials(emotions: Array, test: Array, linkage: str) -> Iterator[Trial
     yield Trial(ALL, test, len(present))
     yield Trial(SPEAKERS_KNOWN, test, len(present), speakers_known=True)
     yield Trial(K_ESTIMATED, test, None)
-    for other in ("ward", "average", "complete"):
+    for other in get_args(Method):
         if other != linkage and (other != "complete" or len(test) <= COMPLETE_LIMIT):
             yield Trial(f"{ALL}, {other} linkage", test, len(present), linkage=other)
     if set(THREE_EMOTIONS) <= set(present):

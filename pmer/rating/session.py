@@ -1,8 +1,6 @@
-"""Which song comes next, and what the listener is shown."""
+"""Rating, skipping and undoing, whatever decides which song comes next."""
 
-import hashlib
 from abc import ABC, abstractmethod
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,14 +8,10 @@ import numpy as np
 from pmer.data.matching import SongIndex
 from pmer.data.ratings import Rating
 from pmer.data.recordings import Recordings
-from pmer.errors import DataError, PmerError, UsageError
+from pmer.errors import PmerError, UsageError
 from pmer.io.audio import Audio, excerpt
-from pmer.music.jobs import given_ratings
-from pmer.music.library import Library
-from pmer.music.model import UNNAMED_LISTENER, AnyModel, as_listener_model
-from pmer.parallel import Workers
+from pmer.io.tables import clean, spelling_key
 from pmer.rating.store import RatingFile, Row
-from pmer.stages.validate import unusable
 
 EXCERPT_SECONDS = 30
 
@@ -28,12 +22,14 @@ class Session(ABC):
     def __init__(self, songs: Recordings, store: RatingFile, listener: str) -> None:
         if songs.imported:
             raise PmerError("rating needs the songs' audio, not their features")
-        self.songs, self.index, self.store, self.listener = songs, SongIndex(songs), store, listener
+        self.songs, self.index, self.store = songs, SongIndex(songs), store
         self.unusable: dict[str, str] = {}
         self._items = np.arange(len(songs))  # each item's song
         self._rows, self._skipped = store.rows(), set[int]()
+        spellings = {spelling_key(row.rating.listener): row.rating.listener for row in self._rows}
+        self.listener = spellings.get(spelling_key(listener)) or clean(listener)
         self._history: list[tuple[int, list[Row] | None]] = []  # the rows replaced; None for a skip
-        self._recalled: int | None = None
+        self._current: int | None = None  # it stays while earlier ratings are moved
 
     @abstractmethod
     def _item_of(self, row: Row) -> int | None:
@@ -60,17 +56,16 @@ class Session(ABC):
             raise UsageError("valence and arousal must lie between -1 and 1")
         name, mark = self.songs.ids[song], self.index.fingerprint(song)
         rating = Rating(name, round(valence, 3), round(arousal, 3), self.listener, fingerprint=mark)
-        self._history.append(
-            (item, self._replace(item, [Row.new(rating, **self._extra_cells(item))]))
-        )
-        if item == self._recalled:
-            self._recalled = None
+        replaced = self._replace(item, [Row.new(rating, **self._extra_cells(item))])
+        self._history.append((item, replaced))
+        if item == self._current:
+            self._current = None
 
     def skip(self, item: int) -> None:
         self._song_of(item)
         self._skipped.add(item)
         self._history.append((item, None))
-        self._recalled = None
+        self._current = None
 
     def undo(self) -> None:
         if self._history:
@@ -79,7 +74,7 @@ class Session(ABC):
                 self._replace(item, before)
             self._skipped.discard(item)
             self._history.pop()
-            self._recalled = None if before else item
+            self._current = None if before else item
 
     def sound(self, item: int) -> bytes:
         song = self._song_of(item)
@@ -108,121 +103,3 @@ class Session(ABC):
 
         self._rows = self.store.change(edit, self.listener)
         return replaced
-
-
-class LearningSession(Session):
-    """Asks about the most informative song, and shows the model as it learns."""
-
-    def __init__(
-        self,
-        songs: Recordings,
-        store: RatingFile,
-        listener: str | None,
-        model: AnyModel,
-        workers: Workers,
-    ) -> None:
-        self._model = as_listener_model(model)
-        known = (
-            sorted({row.rating.listener for row in store.rows()} - {""}) or self._model.listeners
-        )
-        if not listener and len(known) > 1:
-            raise UsageError(
-                f"say with --listener who is rating; so far there are {', '.join(known[:10])}"
-            )
-        super().__init__(songs, store, listener or next(iter(known), UNNAMED_LISTENER))
-        self._library = Library.of(songs, self._model, workers)
-        self.unusable = self._library.skipped
-
-    def _item_of(self, row: Row) -> int | None:
-        song = self.index.find(row.rating)
-        return song if song is not None and not self._library.errors[song] else None
-
-    def _view(self, rated: dict[int, Row]) -> dict[str, Any]:
-        library, rows = self._library, np.array(list(rated), np.intp)
-        ratings = [row.rating for row in rated.values()]
-        given = given_ratings(ratings, rows, self.index, library.encoded[rows], self.listener)
-        model = replace(self._model, ratings=self._model.ratings.updated(given))
-        allowed = library.usable
-        allowed[[*rated, *self._skipped]] = False
-        if self._recalled is None or not allowed[self._recalled]:
-            self._recalled = next(
-                iter(library.next_to_rate(model, self.listener, 1, allowed).tolist()), None
-            )
-        current = self._recalled
-        means = model.listener(self.listener, library.encoded).predict(library.encoded).mean
-        places = np.clip(means, -1, 1).round(3).tolist()
-        # The song being rated has no dot, so that the model's guess cannot sway its rating.
-        for row in (*np.flatnonzero(~library.usable), *([] if current is None else [current])):
-            places[row] = None
-        return {
-            "study": False,
-            "total": int(library.usable.sum()),
-            "current": None
-            if current is None
-            else {"item": current, "name": self.songs.ids[current]},
-            "rated": [
-                {
-                    "item": item,
-                    "name": self.songs.ids[item],
-                    "valence": each.valence,
-                    "arousal": each.arousal,
-                }
-                for item, each in zip(rated, ratings, strict=True)
-            ],
-            "map": places,
-        }
-
-
-class StudySession(Session):
-    """A seeded order with hidden repeats. It shows no names, no earlier ratings and no model."""
-
-    def __init__(
-        self, songs: Recordings, store: RatingFile, listener: str, seed: int, repeats: float
-    ) -> None:
-        super().__init__(songs, store, listener)
-        self._seed, self.unusable = seed, unusable(songs, Workers())
-
-        def draw(row: int, purpose: str) -> float:
-            """From the song's name, so that other songs coming or going leave its place alone."""
-            digest = hashlib.sha256(f"{seed} {listener} {songs.ids[row]!r} {purpose}".encode())
-            return int.from_bytes(digest.digest()[:6]) / 2**48
-
-        usable = [row for row, name in enumerate(songs.ids) if name not in self.unusable]
-        if not usable:
-            raise DataError([f"{name}: {cause}" for name, cause in self.unusable.items()])
-        order = sorted(usable, key=lambda row: draw(row, "order"))
-        count, trials = (
-            round(repeats * len(order)),
-            [(float(n), row, 0) for n, row in enumerate(order)],
-        )
-        # Repeats come from the first half, and a quarter of the songs later at the least.
-        for place, row, _ in sorted(
-            trials[: max(count, len(order) // 2)], key=lambda t: draw(t[1], "repeat")
-        )[:count]:
-            earliest = place + max(1.5, len(order) / 4)
-            trials.append((earliest + draw(row, "gap") * max(0, len(order) - earliest), row, 1))
-        self._trials = [(row, repeat) for _, row, repeat in sorted(trials)]
-        self._items = np.array([row for row, _ in self._trials])
-        self._numbers = {trial: item for item, trial in enumerate(self._trials)}
-
-    def _item_of(self, row: Row) -> int | None:
-        song, repeat = self.index.find(row.rating), int(str(row.cells.get("repeat")) == "1")
-        return None if song is None else self._numbers.get((song, repeat))
-
-    def _extra_cells(self, item: int) -> dict[str, Any]:
-        return {"trial": item + 1, "repeat": self._trials[item][1], "seed": self._seed}
-
-    def _view(self, rated: dict[int, Row]) -> dict[str, Any]:
-        waiting = (
-            item
-            for item in range(len(self._items))
-            if item not in rated and item not in self._skipped
-        )
-        current = next(({"item": item, "name": f"Excerpt {item + 1}"} for item in waiting), None)
-        return {
-            "study": True,
-            "total": len(self._items),
-            "current": current,
-            "rated": [],
-            "map": [],
-        }

@@ -99,7 +99,7 @@ def _outcome(job: _Job) -> Outcome:
     trial, stored = job.trial, job.split.vectors.take(job.trial.rows)
     vectors = stored[:] if stored.count * stored.width <= _IN_MEMORY_VALUES else stored
     speakers = job.split.speakers[trial.rows].astype(str)
-    settings = replace(job.settings.cluster, linkage=trial.linkage or job.settings.cluster.linkage)  # type: ignore[arg-type]
+    settings = replace(job.settings.cluster, linkage=trial.linkage or job.settings.cluster.linkage)
     found = cluster(
         job.space, vectors, speakers if trial.speakers_known else None, settings, k=trial.k
     )

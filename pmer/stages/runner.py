@@ -52,6 +52,10 @@ class Stage:
             self._claims.setdefault(name, path)
         return content
 
+    def read_all(self, paths: Iterable[Path], *kinds: Any) -> dict[Any, Any]:
+        """Archives in any order, by their class."""
+        return {type(content): content for content in (self.read(path, *kinds) for path in paths)}
+
     def peek(self, path: Path, *kinds: type[Content]) -> tuple[Content, archive.Header]:
         """Read an archive on only part of which the output depends."""
         check_output(self.output, [path])

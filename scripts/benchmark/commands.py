@@ -14,7 +14,7 @@ from pmer.data.recordings import Recordings
 from pmer.io.audio import Sound
 from pmer.io.tables import write_table
 from pmer.parallel import Workers
-from pmer.rating.session import LearningSession
+from pmer.rating.learning import LearningSession
 from pmer.rating.store import RatingFile
 from scripts.benchmark import corpora
 from scripts.benchmark.timing import PMER, compared, line, run, timed

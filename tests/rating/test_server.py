@@ -8,9 +8,10 @@ from pmer.data.sources import read_recordings
 from pmer.errors import PmerError, WriteError
 from pmer.parallel import Workers
 from pmer.rating import store
+from pmer.rating.learning import LearningSession
 from pmer.rating.server import create_app
-from pmer.rating.session import LearningSession, StudySession
 from pmer.rating.store import RatingFile
+from pmer.rating.study import StudySession
 from tests.support import pmer, read_csv, write
 
 
@@ -98,7 +99,7 @@ def test_a_rating_follows_its_audio_and_not_its_name(start, songs, music_corpus,
 
 def test_a_users_own_rows_and_columns_are_kept(start, here):
     write("mine.csv", "song;listener;valence;arousal;note\ns01;bob;7,5;2;loud\ns02;ann;9;1;\n")
-    page, rival = start("ann", (1, 9)), start("cat", (1, 9))
+    page, rival = start("Ann ", (1, 9)), start("cat", (1, 9))
     assert page.state["rated"] == [{"item": 2, "name": "s02", "valence": 1, "arousal": -1}]
     rival.rate()
     page.rate()

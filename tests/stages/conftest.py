@@ -4,7 +4,6 @@ import pytest
 
 from tests.support import MUSIC_STAGES, SPEECH_STAGES, pmer, run_stages, write
 
-
 SMALL = """base = "paper"
 ubm.components = 8
 acoustic.components = 8

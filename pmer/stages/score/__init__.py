@@ -21,7 +21,7 @@ from pmer.stages.runner import Options, Stage, log
 from pmer.stages.score.overlap import overlaps
 from pmer.stages.supervectors import Supervectors
 
-_KINDS: tuple[Any, ...] = (Dataset, FeatureTable, Predictions, Supervectors, Spaces, Clusters)
+_KINDS = (Dataset, FeatureTable, Predictions, Supervectors, Spaces, Clusters)
 _NEEDED = {"speech": (FeatureTable, Supervectors, Clusters), "music": (FeatureTable, Predictions)}
 _SPLIT_COLUMNS = ("split", "role", "id", "person", "repeat", "order")
 
@@ -40,7 +40,7 @@ def run(
     check_output(output, [*repeats, *filter(None, [against])])
     outputs.RESULTS.check(output, options.force)
     stage = Stage(output, options)
-    given = {type(content): content for content in (stage.read(path, *_KINDS) for path in archives)}
+    given = stage.read_all(archives, *_KINDS)
     for kind in (Dataset, *(_NEEDED[given[Dataset].task] if Dataset in given else ())):
         if kind not in given:
             raise UsageError(f"scoring also needs the {kind.KIND} archive")

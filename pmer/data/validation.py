@@ -14,7 +14,6 @@ from pmer.io.audio import Audio
 from pmer.parallel import Workers
 
 _SHORTEST_SECONDS = 0.025
-_SHARD_CLIPS = 32
 
 
 def validate(
@@ -63,7 +62,5 @@ def unusable(recordings: Recordings, workers: Workers) -> dict[str, str]:
     if recordings.imported:
         return recordings.imported.skipped()
     rows = np.flatnonzero(recordings.paths != "")
-    shards = [rows[at : at + _SHARD_CLIPS] for at in range(0, len(rows), _SHARD_CLIPS)]
-    found = workers.map(lambda shard: [*map(cause, shard)], shards, "Decoding")
-    causes = (each for shard in found for each in shard)
+    causes = workers.map_in_batches(cause, rows.tolist(), "Decoding")
     return {name: each for name, each in zip(recordings.ids[rows], causes, strict=True) if each}
