@@ -13,7 +13,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache, partial
 from typing import Any, TypeVar
 
@@ -79,7 +79,7 @@ class Workers:
         self, function: Callable[[Shard], Result], shards: Sequence[Shard], threads: bool
     ) -> Iterator[Result]:
         count = min(self.count, len(shards))
-        with _blas().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             if count < 2:
                 yield from map(function, shards)
             elif threads or sys.platform != "linux" or multiprocessing.current_process().daemon:
@@ -166,13 +166,13 @@ def _closing(pool: Executor) -> Iterator[Executor]:
         pool.shutdown(wait=not abandoned, cancel_futures=True)
 
 
+def one_blas_thread() -> AbstractContextManager[Any]:
+    return _controller(len(sys.modules)).limit(limits=1, user_api="blas")
+
+
 def _on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
-    with _blas().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         return function(*arguments)
-
-
-def _blas() -> ThreadpoolController:
-    return _controller(len(sys.modules))
 
 
 @lru_cache(1)

@@ -12,6 +12,7 @@ import numpy as np
 
 from pmer.arrays import Array
 from pmer.errors import PmerError
+from pmer.parallel import one_blas_thread
 
 Method = Literal["ward", "average", "complete"]
 
@@ -36,12 +37,13 @@ def linkage(points: Array, method: Method = "ward", *, offsets: Array | None = N
         return np.empty((0, 4))
     centred = np.asarray(points, np.float64) - np.mean(points, 0, np.float64)
     own = np.zeros(count) if offsets is None else np.array(offsets, np.float64)
-    if method == "complete":
-        tree = _complete(centred, own)
-    elif count <= EXACT_LIMIT:
-        tree = _tree(*_Clusters(centred, np.ones(count), own, method == "ward").merge_all())
-    else:
-        tree = _through_anchors(centred, own, method == "ward")
+    with one_blas_thread():  # threads would share each small tile, which takes twice as long
+        if method == "complete":
+            tree = _complete(centred, own)
+        elif count <= EXACT_LIMIT:
+            tree = _tree(*_Clusters(centred, np.ones(count), own, method == "ward").merge_all())
+        else:
+            tree = _through_anchors(centred, own, method == "ward")
     if offsets is not None:
         tree[:, 2] -= tree[0, 2]
     if method == "ward":
