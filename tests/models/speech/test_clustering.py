@@ -216,13 +216,17 @@ def test_bad_vectors_are_refused(space):
 
 
 @pytest.mark.parametrize("known", [False, True])
-def test_a_large_set_is_never_held_whole(space, monkeypatch, known):
+def test_a_large_set_is_never_held_whole(monkeypatch, known):
+    def widened(data):
+        return np.tile(data[0], 10), *data[1:]
+
     monkeypatch.setattr("pmer.models.speech.view.SAMPLE", 300)
-    data = balanced(8, 750)
+    space = train(*widened(balanced(20, 24, seed=0)), PldaSettings(), summary_size=10 * WIDTH)
+    data = widened(balanced(8, 750))
     tracemalloc.start()
     try:
         assert score(space, data, known=known) > 0.97
-        assert tracemalloc.get_traced_memory()[1] < 1.5 * data[0].nbytes
+        assert tracemalloc.get_traced_memory()[1] < 0.5 * data[0].nbytes
     finally:
         tracemalloc.stop()
 
