@@ -57,6 +57,7 @@ def test_input_beyond_the_limits_is_refused(here):
     with (here / "line.csv").open("w") as file:
         file.write("id,x\n" + "1" * 5_000_000)
         file.truncate(2**31)
+    write("tall.csv", "id,x\n" + "a,1\n" * 5_000_001)
     write("wide.csv", "id," + ",".join(f"x{n}" for n in range(100_001)))
     (here / "huge.ark").write_bytes(b"a \0BFM \4\xff\xff\xff\x7f\4\xff\xff\0\0")
     content = bytearray(write_audio("days.wav", voice(), 1000).read_bytes())
@@ -66,6 +67,7 @@ def test_input_beyond_the_limits_is_refused(here):
         file.truncate(2**28)
     for name, cause in (
         ("line.csv", "4 MiB"),
+        ("tall.csv", "5,000,000 rows"),
         ("wide.csv", "100,000 columns"),
         ("huge.ark", "not a whole"),
         ("days.wav", "24 hours"),

@@ -13,7 +13,7 @@ import numpy as np
 from pmer.arrays import Array
 from pmer.errors import PmerError, Problems
 from pmer.io.atomic import replacing, write_text
-from pmer.io.tables import clean, text_lines
+from pmer.io.tables import check_row_count, clean, text_lines
 from pmer.limits import MAX_LINE_BYTES
 
 _BINARY_TYPES = (b"FM ", b"FV ", b"DM ", b"DV ", b"CM ", b"CM2", b"CM3")
@@ -29,6 +29,7 @@ def read_text_table(path: Path, problems: Problems) -> dict[str, Entry]:
     """Lines of `id value`, in any order."""
     entries: dict[str, Entry] = {}
     with problems.collect():
+        check_row_count(path)
         for number, line in enumerate(text_lines(path), 1):
             parts, where = [clean(part) for part in line.split(None, 1)], f"{path} line {number}"
             if len(parts) == 1 and parts[0]:

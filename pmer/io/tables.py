@@ -38,8 +38,6 @@ def text_lines(path: Path) -> Iterator[str]:
             for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES), ""), 1):
                 if len(line) == MAX_LINE_BYTES:
                     raise PmerError(f"{path} line {number}: over the limit of 4 MiB for a line")
-                if number > MAX_ROWS:
-                    raise PmerError(f"{path} is over the limit of {MAX_ROWS:,} rows")
                 if "\0" in line:
                     raise UnicodeError
                 yield line
@@ -50,6 +48,18 @@ def text_lines(path: Path) -> Iterator[str]:
         ) from None
     except OSError as error:
         raise PmerError(f"cannot read {path}: {error.strerror}") from None
+
+
+def check_row_count(path: Path) -> None:
+    """Counting line ends takes a moment, where reading so many rows would take minutes."""
+    if not path.is_file() or path.stat().st_size <= MAX_ROWS:
+        return
+    feeds = returns = 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            feeds, returns = feeds + block.count(b"\n"), returns + block.count(b"\r")
+            if max(feeds, returns) > MAX_ROWS:
+                raise PmerError(f"{path} is over the limit of {MAX_ROWS:,} rows")
 
 
 class Table:
@@ -72,6 +82,7 @@ class Table:
                 raise PmerError(
                     f"{path} line {self._header_line}: {count} columns are named {name}"
                 )
+        check_row_count(path)
         self.line = self._header_line
         self._marks: set[str] = set()  # decimal marks that some number showed beyond doubt
         self._doubts: dict[str, str] = {}  # for each mark, where it might group thousands

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from pmer.data.manifests import read_manifest
 from pmer.data.ratings import read_ratings
 from pmer.errors import PmerError
-from pmer.io import tables
 from pmer.io.tables import Table, write_table
 from tests.support import write
 
@@ -106,12 +105,6 @@ def test_the_spreadsheet_escape_is_reversible(tmp_path, name):
     line = (tmp_path / "t.csv").read_text().splitlines()[1]
     assert line[0] not in "=+-@" and line.endswith(",-1.5")
     assert [row["id"] for row in Table(tmp_path / "t.csv", ["id"]).records()] == [name]
-
-
-def test_too_many_rows_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_ROWS", 2)
-    with pytest.raises(PmerError, match="limit of 2 rows"):
-        ratings(tmp_path / "r.csv", CLEAN)
 
 
 @settings(max_examples=300, deadline=None, derandomize=True)
