@@ -170,8 +170,10 @@ def _open_container(path: Path) -> tuple[Any, Any]:
     # A playlist in disguise must not make FFmpeg open other files or the network.
     formats = "aac,ac3,aiff,amr,ape,asf,au,caf,flac,matroska,mov,mp3,mpc,mpc8,nistsphere,ogg,shn"
     options = {"protocol_whitelist": "file", "format_whitelist": f"{formats},tta,voc,w64,wav,wv"}
+    # PyAV before 19, the last for Python 3.11, fails on tags that are not UTF-8 unless told so.
+    lenient: Any = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
-        container = av.open(str(path.absolute()), options=options, metadata_errors="ignore")
+        container = av.open(str(path.absolute()), options=options, **lenient)
     except av.FFmpegError:
         raise PmerError("not audio in a known format, or damaged") from None
     if not container.streams.audio or not container.streams.audio[0].codec_context:

@@ -90,6 +90,13 @@ def test_a_wav_from_a_pipe_with_no_true_length_is_read(tmp_path):
     np.testing.assert_array_equal(read(tmp_path / "a.wav"), SOUND)
 
 
+def test_a_tag_in_latin_1_does_no_harm(tmp_path):
+    path = encode(tmp_path / "a.m4a", SOUND, title="MXde")
+    expected = read(path)
+    path.write_bytes(path.read_bytes().replace(b"MXde", "Müde".encode("latin-1")))
+    np.testing.assert_array_equal(read(path), expected)
+
+
 def test_a_playlist_in_disguise_opens_no_other_file(tmp_path):
     write_audio(tmp_path / "other.wav", SOUND)
     (tmp_path / "a.m4a").write_text("ffconcat version 1.0\nfile other.wav\n")
@@ -117,9 +124,8 @@ def test_passages_cover_everything_and_none_is_short():
 @pytest.mark.parametrize("codec", ["mp3", "flac"])
 def test_retagging_keeps_the_fingerprint_and_other_sound_changes_it(tmp_path, codec):
     def mark(name, samples, title):
-        path = encode(
-            tmp_path / f"{name}.{codec}", samples, 16000, codec, {"write_id3v1": "1"}, title
-        )
+        options = {"write_id3v1": "1"} if codec == "mp3" else None
+        path = encode(tmp_path / f"{name}.{codec}", samples, 16000, codec, options, title)
         return stream_fingerprint(str(path))
 
     assert mark("a", SOUND, None) == mark("b", SOUND, "A new title") != mark("c", SOUND / 2, None)
