@@ -16,7 +16,8 @@ _MARGIN = 10
 
 def levels(blocks: Iterable[Array], rate: int) -> Array:
     """The level in dB of each step, without its constant offset."""
-    size, held, powers = round(rate * STEP), np.zeros(0, np.float32), [np.zeros(0)]
+    size, held = round(rate * STEP), np.zeros(0, np.float32)
+    powers: list[Array] = [np.zeros(0)]
     for block in blocks:
         held = np.concatenate([held, block])
         whole = len(held) // size * size

@@ -72,7 +72,7 @@ class LibsndfileDecoder:
 class FfmpegDecoder:
     def __init__(self, path: Path) -> None:
         self._container, self._stream = _open_container(path)
-        self.rate = self._stream.rate
+        self.rate = self._stream.codec_context.sample_rate
         declared = self._stream.duration and self._stream.duration * self._stream.time_base
         self.length = int((declared or (self._container.duration or 0) / 1e6) * self.rate)
         # Bare streams only estimate their length from the bit rate.
@@ -83,7 +83,7 @@ class FfmpegDecoder:
         import av
 
         stream, origin = self._stream, self._stream.start_time or 0
-        planar = av.AudioResampler("fltp", stream.layout, self.rate, frame_size=2**15)
+        planar = av.AudioResampler("fltp", stream.codec_context.layout, self.rate, frame_size=2**15)
         position = 0 if self._fresh and not first else None
         self._fresh = False
         try:

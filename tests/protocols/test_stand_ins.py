@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
+from pmer.corpora import synthetic
 from pmer.corpora.synthetic import EMOTIONS, utterance
 from pmer.data.dataset import Dataset
 from pmer.io.archive import load
@@ -175,6 +176,44 @@ def test_amg1608(tmp_path):
     assert len(dataset.ratings.songs) == 4 * 40 + 2 * 10
     assert dataset.recordings.imported.frames_of(1).shape == (30, 72)
     check_episodes(dataset, 4 * 2 * 5, 8, 12)
+
+
+def test_deam_takes_its_audio_once_that_is_complete(tmp_path):
+    rng, folder = np.random.default_rng(0), tmp_path / "deam"
+    moods = dict(zip(range(981, 1021), rng.uniform(-0.8, 0.8, (40, 2)), strict=True))
+    rows = [
+        (who, n, *np.rint(5 + 4 * mood + rng.uniform(-1, 1, 2)))
+        for n, mood in moods.items()
+        for who in "abcd"
+    ]
+    table = folder / "annotations" / "static_annotations_songs_1_2000.csv"
+    write_table(table, ["workerID", " SongId", " Valence", " Arousal"], [*rows, rows[0]])
+    for number, mood in list(moods.items())[1:]:
+        write_audio(folder / "MEMD_audio" / f"{number}.mp3", synthetic.song(*mood, rng, 2))
+    assert "39 of 40 songs" in pmer("prepare", "deam", folder, tmp_path / "x.h5", status=1).stderr
+    write_audio(folder / "MEMD_audio" / "981.mp3", synthetic.song(*moods[981], rng, 2))
+    dataset, results = run("deam", tmp_path, "[splits]\npool = 8\n")
+    check_episodes(dataset, 4 * 2 * 5, 8, 12)
+    assert sorted(dataset.recordings.ids[dataset.splits[0].test].astype(int)) == list(
+        range(981, 1021, 2)
+    )
+    assert not any("table of features" in note for note in results["notes"])
+
+
+def test_soundtracks_folds_are_albums_in_order_of_appearance(tmp_path):
+    albums = ["Zed", "The Portait", "Omen ", "B", "C", "D", "Omen", "The Portrait"]
+    for number in range(1, 9):
+        write(tmp_path / "clips" / f"{number:03}.mp3", "")
+    write_table(tmp_path / "set1_tracklist.csv", ["Nro", "Album name"], enumerate(albums, 1))
+    write_table(
+        tmp_path / "mean_ratings_set1.csv",
+        ["number", "valence", "energy"],
+        ((n, 1, 7) for n in range(1, 9)),
+    )
+    pmer("prepare", "soundtracks", tmp_path, tmp_path / "x.h5", "--audio", tmp_path / "clips")
+    dataset = load(tmp_path / "x.h5", Dataset)[0]
+    assert [split.test.tolist() for split in dataset.splits] == [[0, 5], [1, 7], [2, 6], [3], [4]]
+    assert dataset.ratings.values[0].tolist() == [-1, 1]
 
 
 def test_custom_music_keeps_groups_together(tmp_path):
