@@ -75,11 +75,12 @@ def adapt(output: Path, model: Path | None, force: bool, **given: Any) -> None:
     from pmer.io.atomic import check_output
 
     songs = _read(given, [output], [])
-    if model and isinstance(api.load(model), api.MusicModel):
+    loaded = api.load(model) if model else None
+    if model and isinstance(loaded, api.MusicModel):
         check_output(output, [model])
     check_replaceable(output, api.ListenerModel.KIND, force)
     options = {name: given[name] for name in ("scale", "method", "changes", "jobs")}
-    adapted = api.adapt(given["ratings"], songs, model, **options)
+    adapted = api.adapt(given["ratings"], songs, loaded, **options)
     adapted.save(output, force=force)
     counts = f"{len(adapted.ratings.songs)} ratings by {len(adapted.listeners)} listener(s)"
     common.finish(f"Wrote {output}: {counts}.", adapted.skipped)

@@ -96,11 +96,13 @@ class Stage:
         settings = self.settings()
         used = {*settings.flat(sections), *(k for o in self._origins.values() for k in o.used)}
         origin = Origin(settings.name, settings.flat(), sorted(used), self.inputs)
+        if self.options.force:
+            return origin
         try:
             content, header = archive.load(self.output, kind)
         except PmerError:
             return origin
-        if self.options.force or _essence(header.origin) != _essence(origin):
+        if _essence(header.origin) != _essence(origin):
             return origin
         log.info(f"{self.output} is up to date")
         # A later stage without --config inherits the recorded settings, so those must be current.

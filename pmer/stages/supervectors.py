@@ -116,8 +116,9 @@ def _listener_split(
     ratings, sets, listeners = dataset.ratings, split.rating_sets, []
     if sets:
         encoded = model.encode(features, np.arange(len(features.ids)), workers)
+    usable = features.usable[ratings.songs]
     for rating_set in sets:
-        rows = rating_set.ratings[features.usable[ratings.songs[rating_set.ratings]]]
+        rows = rating_set.ratings[usable[rating_set.ratings]]
         songs, values = encoded[ratings.songs[rows]], ratings.values[rows]
         listeners.append(model.background.adapt(songs, values, settings.adaptation))
     vectors = spooled(listener.supervector() for listener in listeners)
