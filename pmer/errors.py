@@ -1,6 +1,6 @@
 """The exceptions that pmer raises on purpose."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 
@@ -30,6 +30,11 @@ class DataError(PmerError):
         if len(self.problems) > self._SHOWN:
             lines.append(f"and {len(self.problems) - self._SHOWN} more (see `pmer validate`)")
         return "\n".join(lines)
+
+
+def causes_by_id(ids: Iterable[str], errors: Iterable[str]) -> dict[str, str]:
+    """The items that were skipped; the others have an empty error."""
+    return {name: error for name, error in zip(ids, errors, strict=True) if error}
 
 
 class Problems:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pmer.corpora.layout import files_named
+from pmer.corpora.layout import labelled_by_name
 from pmer.data.recordings import Recordings
 
 CLIPS = 535
@@ -19,10 +19,4 @@ _EMOTIONS = {
 
 
 def read(folder: Path) -> Recordings:
-    files = files_named(folder, r"(\d\d)[ab]\d\d([WLEAFTN])[a-z]", "EMO-DB")
-    return Recordings.of(
-        files,
-        paths=[path for _, path in files.values()],
-        speakers=[name[1] for name, _ in files.values()],
-        emotions=[_EMOTIONS[name[2]] for name, _ in files.values()],
-    )
+    return labelled_by_name(folder, r"(\d\d)[ab]\d\d([WLEAFTN])[a-z]", "EMO-DB", _EMOTIONS)

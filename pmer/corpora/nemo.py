@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pmer.corpora.layout import files_named
+from pmer.corpora.layout import labelled_by_name
 from pmer.data.recordings import Recordings
 
 CLIPS = 4481
@@ -18,10 +18,6 @@ _EMOTIONS = {
 
 
 def read(folder: Path) -> Recordings:
-    files = files_named(folder, rf"([A-Z]{{2}}\d)_({'|'.join(_EMOTIONS)})_\d+", "nEMO")
-    return Recordings.of(
-        files,
-        paths=[path for _, path in files.values()],
-        speakers=[name[1] for name, _ in files.values()],
-        emotions=[_EMOTIONS[name[2]] for name, _ in files.values()],
+    return labelled_by_name(
+        folder, rf"([A-Z]{{2}}\d)_({'|'.join(_EMOTIONS)})_\d+", "nEMO", _EMOTIONS
     )

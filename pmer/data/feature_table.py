@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from pmer.arrays import Array, texts
-from pmer.errors import PmerError
+from pmer.errors import PmerError, causes_by_id
 from pmer.features import Features
 from pmer.io.rows import Rows, Spool, spooled
 
@@ -66,7 +66,7 @@ class FeatureTable:
 
     def skipped(self) -> dict[str, str]:
         """The cause for each clip that failed."""
-        return dict(zip(self.ids[~self.usable], self.errors[~self.usable], strict=True))
+        return causes_by_id(self.ids, self.errors)
 
     def keep_usable(self, rows: Array) -> Array:
         return rows[self.errors[rows] == ""]

@@ -9,7 +9,7 @@ from pmer.data.matching import SongIndex
 from pmer.data.ratings import Scale, read_ratings
 from pmer.data.recordings import Recordings
 from pmer.data.sources import read_recordings
-from pmer.errors import PmerError, Problems
+from pmer.errors import PmerError, Problems, causes_by_id
 from pmer.io.audio import Audio
 from pmer.parallel import Workers
 
@@ -63,4 +63,4 @@ def unusable(recordings: Recordings, workers: Workers) -> dict[str, str]:
         return recordings.imported.skipped()
     rows = np.flatnonzero(recordings.paths != "")
     causes = workers.map_in_batches(cause, rows.tolist(), "Decoding")
-    return {name: each for name, each in zip(recordings.ids[rows], causes, strict=True) if each}
+    return causes_by_id(recordings.ids[rows], causes)

@@ -5,9 +5,6 @@ import numpy as np
 from pmer.arrays import Array
 from pmer.errors import PmerError
 
-# The spectra of this many frames stay in the processor's cache.
-BLOCK_FRAMES = 128
-
 
 def frame_view(samples: Array, length: int, hop: int) -> Array:
     """Whole frames only, as a frames × length view with no copy."""

@@ -1,6 +1,6 @@
 """Diagonal Gaussian mixtures: EM on statistics that add, and MAP mean supervectors."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -118,21 +118,11 @@ class Gmm:
         return np.sqrt(self.weights[:, None] / self.variances)
 
 
-def train_gmm(
-    frames: Array,
-    components: int,
-    iterations: int,
-    *,
-    seed: int = 0,
-    statistics_of: Callable[[Gmm], Statistics] | None = None,
-) -> Gmm:
-    """Start from k-means on `frames`, then run EM.
-
-    With `statistics_of`, which runs the E step over a corpus, `frames` is a sample of that corpus.
-    """
+def train_gmm(frames: Array, components: int, iterations: int, *, seed: int = 0) -> Gmm:
+    """Start from k-means on `frames`, then run EM."""
     gmm = _from_kmeans(frames, components, np.random.default_rng(seed))
     for _ in range(iterations):
-        gmm = gmm.maximise(statistics_of(gmm) if statistics_of else gmm.statistics(frames))
+        gmm = gmm.maximise(gmm.statistics(frames))
     return gmm
 
 

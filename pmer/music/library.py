@@ -6,6 +6,7 @@ import numpy as np
 
 from pmer.arrays import Array
 from pmer.data.recordings import Recordings
+from pmer.errors import causes_by_id
 from pmer.models.music.background import suggest
 from pmer.music.model import ListenerModel
 from pmer.parallel import Workers
@@ -30,7 +31,7 @@ class Library:
 
     @property
     def skipped(self) -> dict[str, str]:
-        return dict(zip(self.songs.ids[~self.usable], self.errors[~self.usable], strict=True))
+        return causes_by_id(self.songs.ids, self.errors)
 
     def next_to_rate(
         self, model: ListenerModel, listener: str, count: int, allowed: Array

@@ -6,6 +6,7 @@ import numpy as np
 
 from pmer.arrays import Array
 from pmer.data.sources import Pathlike
+from pmer.errors import causes_by_id
 from pmer.io import outputs
 from pmer.io.tables import write_table
 from pmer.models.music.gaussians import Gaussians
@@ -25,7 +26,7 @@ class Moods:
 
     @property
     def skipped(self) -> dict[str, str]:
-        return {song: error for song, error in zip(self.songs, self.errors, strict=True) if error}
+        return causes_by_id(self.songs, self.errors)
 
     def save(self, path: Pathlike, *, force: bool = False) -> None:
         """As CSV."""

@@ -14,7 +14,7 @@ from pmer.arrays import Array, positions_by_value
 from pmer.data.folders import ids_of
 from pmer.data.recordings import Recordings
 from pmer.data.sources import Pathlike
-from pmer.errors import PmerError
+from pmer.errors import PmerError, causes_by_id
 from pmer.io import outputs
 from pmer.io.atomic import write_text
 from pmer.io.tables import write_table
@@ -76,7 +76,7 @@ class Clusters:
 
     @property
     def skipped(self) -> dict[str, str]:
-        return {name: error for name, error in zip(self.ids, self.errors, strict=True) if error}
+        return causes_by_id(self.ids, self.errors)
 
     @cached_property
     def spans(self) -> Array:

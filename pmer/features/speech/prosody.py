@@ -6,7 +6,7 @@ import numpy as np
 from scipy.fft import irfft, rfft
 
 from pmer.arrays import Array
-from pmer.features.framing import BLOCK_FRAMES, frame_view
+from pmer.features.framing import frame_view
 from pmer.features.speech.mfcc import FRAME, HOP, RATE
 
 LOWEST_PITCH = 60.0
@@ -26,6 +26,7 @@ VOICE_QUALITIES = (
 )
 
 _WINDOW = 720  # 45 ms: nearly three periods of the lowest pitch
+_BLOCK_FRAMES = 128  # the spectra of this many stay in the processor's cache
 _FFT = 1024
 _BINS = _FFT // 4 + 1  # up to 4 kHz, where the harmonics are
 _BIN_HERTZ = RATE / _FFT
@@ -49,12 +50,12 @@ def voice_contours(samples: Array, audible: Array) -> tuple[Array, Array]:
     frames = frame_view(np.pad(samples, (_WINDOW - FRAME) // 2), _WINDOW, HOP)
     window, window_correlation, band = _tables()
     power = np.empty((len(frames), _BINS), np.float32)
-    padded = np.zeros((min(BLOCK_FRAMES, len(frames)), _FFT), np.float32)
-    for start in range(0, len(frames), BLOCK_FRAMES):
-        block = frames[start : start + BLOCK_FRAMES]
+    padded = np.zeros((min(_BLOCK_FRAMES, len(frames)), _FFT), np.float32)
+    for start in range(0, len(frames), _BLOCK_FRAMES):
+        block = frames[start : start + _BLOCK_FRAMES]
         windowed = padded[: len(block)]
         np.multiply(block, window, out=windowed[:, :_WINDOW])
-        np.abs(rfft(windowed)[:, :_BINS], out=power[start : start + BLOCK_FRAMES])
+        np.abs(rfft(windowed)[:, :_BINS], out=power[start : start + _BLOCK_FRAMES])
     np.square(power, out=power)
     power += np.float32(1e-12)
 
