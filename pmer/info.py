@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from pmer.data.dataset import Dataset
+from pmer.config import Settings
 from pmer.data.feature_table import FeatureTable
+from pmer.experiments.dataset import Dataset
+from pmer.experiments.stages.adapt import Predictions
+from pmer.experiments.stages.background import SongModels
+from pmer.experiments.stages.cluster import Clusters
+from pmer.experiments.stages.plda import Spaces
+from pmer.experiments.stages.supervectors import Supervectors
+from pmer.experiments.stages.ubm import Ubms
 from pmer.io import archive
 from pmer.io.rows import Rows
 from pmer.music import ListenerModel, MusicModel
-from pmer.settings import Settings
 from pmer.speech import SpeechModel
-from pmer.stages.adapt import Predictions
-from pmer.stages.background import SongModels
-from pmer.stages.cluster import Clusters
-from pmer.stages.plda import Spaces
-from pmer.stages.supervectors import Supervectors
-from pmer.stages.ubm import Ubms
 
 KINDS: dict[Any, str] = {
     Dataset: "stage 0: recordings, labels and splits",

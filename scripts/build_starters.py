@@ -8,14 +8,14 @@ from dataclasses import replace
 import numpy as np
 
 from pmer import music, speech, starter
-from pmer.corpora import deam, emodb, nemo, ravdess, soundtracks
 from pmer.data.ratings import Rating
 from pmer.data.recordings import Recordings
 from pmer.data.sources import read_recordings
-from pmer.evaluation import metrics
-from pmer.evaluation.trials import FIVE_EMOTIONS
-from pmer.models.music.background import with_listener_prior
-from pmer.protocols.request import Request
+from pmer.experiments.corpora import deam, emodb, nemo, ravdess, soundtracks
+from pmer.experiments.protocols.request import Request
+from pmer.experiments.scoring import metrics
+from pmer.experiments.scoring.trials import FIVE_EMOTIONS
+from pmer.music.background import with_listener_prior
 
 
 def build_speech(request: Request) -> None:

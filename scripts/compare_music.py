@@ -12,26 +12,26 @@ from pathlib import Path
 import numpy as np
 
 from pmer.arrays import Array, blanks, texts
-from pmer.data.dataset import Dataset, Split
+from pmer.config import Settings, load_settings
 from pmer.data.feature_table import FeatureTable, collect, imported_clip
 from pmer.data.ratings import Ratings
-from pmer.evaluation.metrics import ELLIPSE_90, r_squared
-from pmer.evaluation.results import cell, draws
-from pmer.features.music import FRAME_NAMES, RATE
-from pmer.features.music.harmony import harmony_summary
+from pmer.experiments.dataset import Dataset, Split
+from pmer.experiments.protocols import prepare
+from pmer.experiments.protocols.request import Request
+from pmer.experiments.scoring.metrics import ELLIPSE_90, r_squared
+from pmer.experiments.scoring.predictions import MusicScores
+from pmer.experiments.scoring.results import cell, draws
+from pmer.experiments.stages.adapt import Predictions, SplitPredictions, pack, unpack
+from pmer.experiments.stages.background import train_song_model
+from pmer.experiments.stages.features import extract_features
+from pmer.experiments.stages.ubm import train_ubm
 from pmer.io.cache import Cache
-from pmer.models.music.background import Background, suggest, train_background
-from pmer.models.music.gaussians import Gaussians
+from pmer.music.background import Background, suggest, train_background
+from pmer.music.features import FRAME_NAMES, RATE
+from pmer.music.features.harmony import harmony_summary
+from pmer.music.gaussians import Gaussians
+from pmer.music.settings import AdaptSettings, BackgroundSettings
 from pmer.parallel import Workers
-from pmer.protocols import prepare
-from pmer.protocols.request import Request
-from pmer.settings import Settings, load_settings
-from pmer.settings.music import AdaptSettings, BackgroundSettings
-from pmer.stages.adapt import Predictions, SplitPredictions, pack, unpack
-from pmer.stages.background import train_song_model
-from pmer.stages.features import extract_features
-from pmer.stages.score.music import MusicScores
-from pmer.stages.ubm import train_ubm
 from scripts import music_baselines as baselines
 from scripts.music_baselines import Predictor, SupportVectors
 from scripts.tables import command, table

@@ -13,22 +13,27 @@ from typing import Any
 import numpy as np
 
 from pmer.arrays import Array, positions_by_value
-from pmer.data.dataset import Dataset, Split
+from pmer.config import Settings, load_settings
 from pmer.data.feature_table import FeatureTable
 from pmer.data.recordings import join
-from pmer.evaluation.metrics import accuracy, majority_level, matched_classes, unweighted_recall
-from pmer.evaluation.trials import FIVE_EMOTIONS
+from pmer.experiments.dataset import Dataset, Split
+from pmer.experiments.protocols import prepare
+from pmer.experiments.protocols.request import Request
+from pmer.experiments.scoring.metrics import (
+    accuracy,
+    majority_level,
+    matched_classes,
+    unweighted_recall,
+)
+from pmer.experiments.scoring.trials import FIVE_EMOTIONS
+from pmer.experiments.stages.features import extract_features
+from pmer.experiments.stages.plda import train_space
+from pmer.experiments.stages.supervectors import VectorSplit, utterance_split
+from pmer.experiments.stages.ubm import train_ubm
 from pmer.io.cache import Cache
-from pmer.models.speech.clustering import Clustering, cluster
-from pmer.models.speech.emotion_space import EmotionSpace
 from pmer.parallel import Workers
-from pmer.protocols import prepare
-from pmer.protocols.request import Request
-from pmer.settings import Settings, load_settings
-from pmer.stages.features import extract_features
-from pmer.stages.plda import train_space
-from pmer.stages.supervectors import VectorSplit, utterance_split
-from pmer.stages.ubm import train_ubm
+from pmer.speech.clustering import Clustering, cluster
+from pmer.speech.emotion_space import EmotionSpace
 from scripts import speech_baselines as baselines
 from scripts.tables import command, table
 

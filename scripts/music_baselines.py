@@ -9,9 +9,9 @@ from sklearn.svm import SVR
 
 from pmer.arrays import Array, positions_by_value
 from pmer.data.ratings import Ratings
-from pmer.models.music.columns import squared_distances
-from pmer.models.music.gaussians import Gaussians
-from pmer.models.music.ratings import sum_by
+from pmer.music.gaussians import Gaussians
+from pmer.music.kernel.columns import squared_distances
+from pmer.music.ratings import sum_by
 
 # From a listener's rated songs, their ratings and the test songs (songs as row numbers).
 Predictor = Callable[[Array, Array, Array], Gaussians]

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from pmer.corpora import synthetic
+from pmer.experiments.corpora import synthetic
 from tests.support import REAL_DATA, pmer
 
 

@@ -12,7 +12,7 @@ import soundfile
 from click.testing import CliRunner
 
 from pmer.cli import main
-from pmer.corpora import synthetic
+from pmer.experiments.corpora import synthetic
 
 ROOT = Path(__file__).parent.parent
 REAL_DATA = Path(os.environ["PMER_DATA"]).resolve() if os.environ.get("PMER_DATA") else None

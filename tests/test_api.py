@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import pmer
-from pmer.corpora.synthetic import song
+from pmer.experiments.corpora.synthetic import song
 from tests.support import pmer as command
 from tests.support import read_csv, voice, write_audio
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from pmer.corpora.synthetic import song
+from pmer.experiments.corpora.synthetic import song
 from tests.support import PROGRAM, pmer, process, read_csv, voice, write, write_audio
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the cap works on Linux alone")

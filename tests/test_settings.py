@@ -1,7 +1,7 @@
 import pytest
 
+from pmer.config import CONFIGS, Settings, load_settings
 from pmer.errors import PmerError
-from pmer.settings import CONFIGS, Settings, load_settings
 from tests.support import pmer, write
 
 

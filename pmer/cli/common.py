@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
+    from pmer.config import Settings
     from pmer.data.recordings import Recordings
-    from pmer.settings import Settings
 
 Decorator = Callable[[Callable[..., Any]], Any]
 
@@ -52,7 +52,7 @@ def together(*decorators: Decorator) -> Decorator:
 
 
 def settings_from(name: str | None, assignments: Iterable[str]) -> "Settings":
-    from pmer.settings import load_settings
+    from pmer.config import load_settings
 
     return load_settings(name or "default").overridden(assignments)
 

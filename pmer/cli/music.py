@@ -105,7 +105,7 @@ def predict(
     moods = api.predict(songs, _model(songs, given), every=every, **_who(given))
     moods.save(output, force=force)
     if report:
-        from pmer.report.everyday import write_moods_page
+        from pmer.pages.everyday import write_moods_page
 
         write_moods_page(moods, report)
     common.finish(f"Wrote {output}: {len(songs)} song(s).", moods.skipped)
@@ -173,12 +173,12 @@ def playlist(
 @_songs
 def rate(output: Path, study: bool, port: int, browser: bool, **given: Any) -> None:
     """Rate songs on a local page, which picks the most informative one next."""
+    from pmer.pages.learning import LearningSession
+    from pmer.pages.server import serve
+    from pmer.pages.session import Session
+    from pmer.pages.store import RatingFile
+    from pmer.pages.study import StudySession
     from pmer.parallel import Workers
-    from pmer.rating.learning import LearningSession
-    from pmer.rating.server import serve
-    from pmer.rating.session import Session
-    from pmer.rating.store import RatingFile
-    from pmer.rating.study import StudySession
 
     if study and not given["listener"]:
         raise click.UsageError("--study needs --listener, the participant's id")

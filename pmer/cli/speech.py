@@ -108,7 +108,7 @@ def cluster(
     if audacity:
         found.save_audacity(audacity, force=force)
     if report:
-        from pmer.report.everyday import write_clusters_page
+        from pmer.pages.everyday import write_clusters_page
 
         write_clusters_page(found, report)
     common.finish(

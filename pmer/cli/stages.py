@@ -12,7 +12,7 @@ from pmer.cli import common
 from pmer.cli.common import PATH
 
 if TYPE_CHECKING:
-    from pmer.stages.runner import Options
+    from pmer.experiments.stages.runner import Options
 
 
 def _stage_options(command: Callable[..., None]) -> Any:
@@ -34,8 +34,8 @@ def _stage_options(command: Callable[..., None]) -> Any:
         force: bool,
         **arguments: Any,
     ) -> None:
+        from pmer.experiments.stages.runner import Options
         from pmer.parallel import open_workers
-        from pmer.stages.runner import Options
 
         changes += () if seed is None else (f"seed={seed}",)
         with open_workers(jobs, scheduler) as workers:
@@ -48,7 +48,7 @@ def _stage(name: str, module: str, arguments: str, summary: str) -> click.Comman
     names = arguments.split()
 
     def run(options: "Options", **paths: Path) -> None:
-        stage = import_module(f"pmer.stages.{module}")
+        stage = import_module(f"pmer.experiments.stages.{module}")
         common.finish("", stage.run(*(paths[each] for each in names), options) or {})
 
     paths = (click.argument(each, type=PATH, metavar=f"{each.upper()}.h5") for each in names)
@@ -72,8 +72,8 @@ def prepare(
     CORPUS is a recipe's name, such as emodb, deam, custom_speech or custom_music. Without SOURCES
     the corpus is taken from $PMER_DATA, or else downloaded.
     """
-    from pmer.protocols.request import Request
-    from pmer.stages.prepare import run
+    from pmer.experiments.protocols.request import Request
+    from pmer.experiments.stages.prepare import run
 
     audio = data.with_name(f"{data.name}.audio") if allow_commands else None
     run(Request(corpus, command_output=audio, **request), data, options)
@@ -94,8 +94,8 @@ def score(archives: tuple[Path, ...], results: Path, options: "Options", **reque
     ARCHIVES are those of the earlier stages, in any order. Tables of the items and splits are
     written beside the results.
     """
-    from pmer.report.tables import as_text
-    from pmer.stages.score import run
+    from pmer.experiments.stages.score import run
+    from pmer.pages.tables import as_text
 
     click.echo(as_text(run(archives, results, options, **request)))
 
@@ -110,7 +110,7 @@ def report(results: tuple[Path, ...], output: Path, force: bool) -> None:
     Tables as CSV and LaTeX, and figures as PDF and PNG, go into a folder named after the page.
     An output that ends in .md gets the tables of one or more results.
     """
-    from pmer.report.experiment import write_report
+    from pmer.pages.experiment import write_report
 
     write_report(results, output, force)
 

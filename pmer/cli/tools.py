@@ -53,7 +53,7 @@ def export(inputs: tuple[Path, ...], folder: Path, split: int, force: bool) -> N
     INPUTS are recordings, or a dataset archive with its features and supervectors, which become
     feats.ark and vectors.ark.
     """
-    from pmer.export import export_kaldi
+    from pmer.experiments.export import export_kaldi
 
     common.finish(f"Wrote {folder}.", export_kaldi(inputs, folder, split, force))
 
@@ -73,7 +73,7 @@ def settings(config: str | None, changes: tuple[str, ...]) -> None:
 @click.argument("folder", type=PATH)
 def synthesise(folder: Path) -> None:
     """Generate small synthetic corpora."""
-    from pmer.corpora import synthetic
+    from pmer.experiments.corpora import synthetic
 
     for name, write in (("speech", synthetic.write_speech), ("music", synthetic.write_music)):
         if not (

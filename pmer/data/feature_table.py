@@ -9,11 +9,17 @@ import numpy as np
 
 from pmer.arrays import Array, texts
 from pmer.errors import PmerError, causes_by_id
-from pmer.features import Features
 from pmer.io.rows import Rows, Spool, spooled
 
 Source = Literal["audio", "frames", "vectors"]
 _SOURCE_NAMES = {"audio": "audio", "frames": "imported frames", "vectors": "ready vectors"}
+
+
+class Features(NamedTuple):
+    """What an extractor makes of one clip, in float32. A part that goes unused has width 0."""
+
+    frames: Array  # frames × dimensions
+    summary: Array  # one vector for the whole clip
 
 
 class Clip(NamedTuple):

@@ -1,21 +1,6 @@
 """Predicting where songs lie on the valence-arousal plane, for one listener."""
 
-from pmer.music.jobs import adapt, predict, suggest, train
-from pmer.music.model import ListenerModel, MusicModel, load
-from pmer.music.playlists import MOODS, Playlist, playlist
-from pmer.music.tables import Moods, Suggestions
+import lazy_loader
 
-__all__ = [
-    "MOODS",
-    "ListenerModel",
-    "Moods",
-    "MusicModel",
-    "Playlist",
-    "Suggestions",
-    "adapt",
-    "load",
-    "playlist",
-    "predict",
-    "suggest",
-    "train",
-]
+# The names in __init__.pyi load on first use, so that a command imports only what it runs.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

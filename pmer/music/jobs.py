@@ -7,12 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from pmer.arrays import Array, texts
-from pmer.data.dataset import Dataset, Split
+from pmer.config import Settings, load_settings
 from pmer.data.matching import SongIndex, rated_songs
 from pmer.data.ratings import Rating, RatingSource, Scale, read_ratings, values_of
-from pmer.data.segments import cut_into_windows
 from pmer.data.sources import Sources, read_recordings
 from pmer.errors import PmerError, UsageError
+from pmer.experiments.dataset import Dataset, Split
+from pmer.experiments.stages.background import train_song_model
+from pmer.experiments.stages.features import extract_features
+from pmer.experiments.stages.trained import Training
+from pmer.experiments.stages.ubm import train_ubm
 from pmer.io.cache import Cache
 from pmer.music.library import Library
 from pmer.music.model import (
@@ -24,12 +28,8 @@ from pmer.music.model import (
     as_listener_model,
 )
 from pmer.music.tables import Moods, Suggestions
+from pmer.music.windows import cut_into_windows
 from pmer.parallel import Workers
-from pmer.settings import Settings, load_settings
-from pmer.stages.background import train_song_model
-from pmer.stages.features import extract_features
-from pmer.stages.trained import Training
-from pmer.stages.ubm import train_ubm
 
 _SHORTEST_WINDOW = 15  # seconds: rhythm and harmony need about as much
 

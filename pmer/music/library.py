@@ -7,7 +7,7 @@ import numpy as np
 from pmer.arrays import Array
 from pmer.data.recordings import Recordings
 from pmer.errors import causes_by_id
-from pmer.models.music.background import suggest
+from pmer.music.background import suggest
 from pmer.music.model import ListenerModel
 from pmer.parallel import Workers
 

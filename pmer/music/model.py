@@ -11,12 +11,12 @@ from pmer import starter
 from pmer.arrays import Array, blanks, texts
 from pmer.data.sources import Pathlike
 from pmer.errors import PmerError
+from pmer.experiments.stages.background import SongModel
+from pmer.experiments.stages.trained import Training
 from pmer.io import archive
 from pmer.io.atomic import editing
-from pmer.models.music.background import Listener
-from pmer.settings.music import AdaptSettings
-from pmer.stages.background import SongModel
-from pmer.stages.trained import Training
+from pmer.music.background import Listener
+from pmer.music.settings import AdaptSettings
 
 UNNAMED_LISTENER = "me"
 

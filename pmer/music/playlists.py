@@ -11,7 +11,7 @@ from pmer.data.sources import Pathlike, Sources, read_recordings
 from pmer.errors import PmerError, UsageError
 from pmer.io import outputs
 from pmer.io.atomic import write_text
-from pmer.models.music.gaussians import Gaussians
+from pmer.music.gaussians import Gaussians
 from pmer.music.library import Library
 from pmer.music.model import AnyModel, as_listener_model
 from pmer.parallel import Workers

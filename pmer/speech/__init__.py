@@ -1,6 +1,6 @@
 """Grouping speech by emotion."""
 
-from pmer.speech.clusters import Clusters
-from pmer.speech.jobs import SpeechModel, cluster, load, train
+import lazy_loader
 
-__all__ = ["Clusters", "SpeechModel", "cluster", "load", "train"]
+# The names in __init__.pyi load on first use, so that a command imports only what it runs.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

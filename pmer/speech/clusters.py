@@ -18,7 +18,7 @@ from pmer.errors import PmerError, causes_by_id
 from pmer.io import outputs
 from pmer.io.atomic import write_text
 from pmer.io.tables import write_table
-from pmer.models.speech.clustering import Clustering
+from pmer.speech.clustering import Clustering
 
 COLUMNS = (
     "id",

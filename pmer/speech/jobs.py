@@ -10,24 +10,24 @@ import numpy as np
 
 from pmer import starter
 from pmer.arrays import Array, texts
-from pmer.data.dataset import Dataset, Split
+from pmer.config import Settings, load_settings
+from pmer.core.gmm import Gmm
 from pmer.data.recordings import Recordings
-from pmer.data.segments import cut_at_pauses
 from pmer.data.sources import Pathlike, Sources, read_recordings
 from pmer.errors import PmerError, UsageError
+from pmer.experiments.dataset import Dataset, Split
+from pmer.experiments.stages.features import extract_features
+from pmer.experiments.stages.plda import train_space
+from pmer.experiments.stages.supervectors import utterance_split, utterance_vectors
+from pmer.experiments.stages.trained import Training
+from pmer.experiments.stages.ubm import train_ubm
 from pmer.io import archive
 from pmer.io.cache import Cache
-from pmer.models.gmm import Gmm
-from pmer.models.speech import clustering
-from pmer.models.speech.emotion_space import EmotionSpace
 from pmer.parallel import Workers
-from pmer.settings import Settings, load_settings
+from pmer.speech import clustering
 from pmer.speech.clusters import Clusters
-from pmer.stages.features import extract_features
-from pmer.stages.plda import train_space
-from pmer.stages.supervectors import utterance_split, utterance_vectors
-from pmer.stages.trained import Training
-from pmer.stages.ubm import train_ubm
+from pmer.speech.emotion_space import EmotionSpace
+from pmer.speech.turns import cut_at_pauses
 
 # By id, or in the order of the rows, keys or files that were given.
 Labels = Mapping[str, str] | Sequence[str] | Array

@@ -9,13 +9,13 @@ from tempfile import TemporaryDirectory, mkdtemp
 import numpy as np
 
 from pmer import music, speech
-from pmer.corpora import synthetic
 from pmer.data.recordings import Recordings
+from pmer.experiments.corpora import synthetic
 from pmer.io.audio import Sound
 from pmer.io.tables import write_table
+from pmer.pages.learning import LearningSession
+from pmer.pages.store import RatingFile
 from pmer.parallel import Workers
-from pmer.rating.learning import LearningSession
-from pmer.rating.store import RatingFile
 from scripts.benchmark import corpora
 from scripts.benchmark.timing import PMER, compared, line, run, timed
 

@@ -1,8 +1,8 @@
 """The real recordings that the benchmark uses."""
 
-from pmer.corpora import emodb, ravdess, soundtracks
 from pmer.data.recordings import Recordings
-from pmer.protocols.request import Request
+from pmer.experiments.corpora import emodb, ravdess, soundtracks
+from pmer.experiments.protocols.request import Request
 
 _AT_HAND = Request("benchmark", complete=True)  # nothing is downloaded
 

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.fft import rfft
 
 from pmer.arrays import Array
-from pmer.features import music
-from pmer.features.speech import mfcc as cepstral
 from pmer.io.audio import Audio
-from pmer.settings.music import MusicFeatureSettings
+from pmer.music import features as music
+from pmer.music.settings import MusicFeatureSettings
+from pmer.speech.features import mfcc as cepstral
 from scripts.benchmark import corpora, music_peers
 from scripts.benchmark.timing import Timed, correlation, difference, kaldi, timed, versus
 

@@ -9,9 +9,9 @@ import kaldiio
 import numpy as np
 
 from pmer import speech
-from pmer.evaluation.metrics import accuracy
+from pmer.core import linkage
+from pmer.experiments.scoring.metrics import accuracy
 from pmer.io.tables import Table
-from pmer.models import linkage
 from scripts.benchmark import corpora
 from scripts.benchmark.commands import manifest
 from scripts.benchmark.models import blobs

@@ -15,9 +15,9 @@ from scipy.spatial.distance import squareform
 from sklearn.mixture import GaussianMixture
 
 from pmer.arrays import Array
-from pmer.models.gmm import Gmm, train_gmm
-from pmer.models.linkage import linkage
-from pmer.models.speech.plda import Plda, log_likelihood_ratios, ratio_terms, train_plda
+from pmer.core.gmm import Gmm, train_gmm
+from pmer.core.linkage import linkage
+from pmer.core.plda import Plda, log_likelihood_ratios, ratio_terms, train_plda
 from scripts.benchmark.timing import difference, kaldi, timed, versus
 
 

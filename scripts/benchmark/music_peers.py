@@ -3,8 +3,8 @@
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.features.framing import deltas
-from pmer.features.music.spectral import (
+from pmer.core.framing import deltas
+from pmer.music.features.spectral import (
     FFT_LENGTH,
     FRAME_LENGTH,
     FREQUENCIES,
@@ -12,7 +12,7 @@ from pmer.features.music.spectral import (
     RATE,
     dissonance,
 )
-from pmer.features.music.tonal import key_strengths, tonal_frames
+from pmer.music.features.tonal import key_strengths, tonal_frames
 
 
 def librosa_frames(samples: Array) -> Array:

@@ -10,7 +10,7 @@ def ubm(paths: list[str]) -> None:
     """MFCCs and a UBM of 64 components, with as many EM iterations as pmer's default."""
     from sklearn.mixture import GaussianMixture
 
-    from pmer.settings.speech import UbmSettings
+    from pmer.speech.settings import UbmSettings
 
     frames = []
     for path in paths:

@@ -4,8 +4,8 @@ import shutil
 import numpy as np
 import pytest
 
-from pmer.corpora.synthetic import song
-from pmer.stages import features
+from pmer.experiments.corpora.synthetic import song
+from pmer.experiments.stages import features
 from tests.support import PROGRAM, pmer, process, read_csv, write, write_audio
 
 NUMBERS = ("valence", "arousal", "valence_var", "arousal_var", "covariance")

@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from pmer.evaluation.metrics import accuracy
+from pmer.experiments.scoring.metrics import accuracy
 from tests.support import PROGRAM, pmer, process, read_csv, voice, write, write_audio
 
 EMOTIONS = ("neutral", "angry", "sad")

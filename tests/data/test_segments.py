@@ -1,10 +1,10 @@
 import numpy as np
 
-from pmer.data.segments import cut_at_pauses
 from pmer.data.sources import read_recordings
-from pmer.features.pauses import speech_spans
 from pmer.io.audio import Sound
 from pmer.parallel import Workers
+from pmer.speech.pauses import speech_spans
+from pmer.speech.turns import cut_at_pauses
 from tests.support import voice
 
 

@@ -13,7 +13,7 @@ import kaldiio
 import numpy as np
 
 import pmer
-from pmer.corpora.synthetic import song
+from pmer.experiments.corpora.synthetic import song
 from pmer.io.tables import write_table
 from tests import support
 from tests.support import MUSIC_STAGES, SPEECH_STAGES, run_stages, voice, write

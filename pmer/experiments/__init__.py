@@ -1,0 +1,1 @@
+"""Corpora, protocols, the numbered stages and their scores."""

@@ -1,0 +1,134 @@
+"""Stage 6: cluster every trial of every split, and resamples of their speakers."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+
+from pmer.arrays import Array, positions_by_value
+from pmer.config import Settings
+from pmer.errors import PmerError
+from pmer.experiments.dataset import Task
+from pmer.experiments.scoring import trials
+from pmer.experiments.scoring.results import draws
+from pmer.experiments.scoring.trials import Trial
+from pmer.experiments.stages.plda import Spaces, settings_for
+from pmer.experiments.stages.runner import Options, Stage
+from pmer.experiments.stages.supervectors import Supervectors, VectorSplit
+from pmer.parallel import Workers
+from pmer.speech.clustering import cluster
+from pmer.speech.emotion_space import EmotionSpace
+
+_IN_MEMORY_VALUES = 2**25  # a larger test set is read from disk as it is needed
+
+
+@dataclass(frozen=True)
+class Resamples:
+    """Distinct draws of speakers, end to end; `which` says which one each resample is."""
+
+    rows: Array
+    labels: Array
+    offsets: Array
+    which: Array
+
+
+@dataclass(frozen=True)
+class Outcome:
+    split: int
+    system: str
+    trial: str
+    rows: Array  # of the split's vectors
+    labels: Array
+    confidence: Array
+    tree: Array | None  # kept for a system's first trial
+    resamples: Resamples | None
+
+
+@dataclass(frozen=True)
+class Clusters:
+    KIND: ClassVar[str] = "clusters"
+
+    outcomes: tuple[Outcome, ...]
+
+
+@dataclass(frozen=True)
+class _Job:
+    number: int
+    split: VectorSplit
+    system: str
+    space: EmotionSpace
+    settings: Settings
+    trial: Trial
+    resampled: bool
+
+
+def cluster_all(
+    vectors: Supervectors, spaces: Spaces, settings: Settings, workers: Workers
+) -> Clusters:
+    jobs = []
+    for number, split in enumerate(vectors.splits):
+        for system, space in zip(spaces.systems, spaces.splits[number], strict=False):
+            own = settings_for(system, vectors.task, settings)
+            for trial in _trials(split, vectors.task, own):
+                headline = trial.name in (trials.ALL, trials.SPEAKERS_KNOWN)
+                resampled = vectors.task == "speech" and (headline or settings.trials.resample_all)
+                jobs.append(_Job(number, split, system.name, space, own, trial, resampled))
+    return Clusters(tuple(workers.map(_outcome, jobs, "Clustering")))
+
+
+def run(supervectors: Path, plda: Path, output: Path, options: Options) -> None:
+    stage = Stage(output, options)
+    vectors, spaces = stage.read(supervectors, Supervectors), stage.read(plda, Spaces)
+    produce = partial(cluster_all, vectors, spaces, stage.settings(), options.workers)
+    stage.write(Clusters, ["cluster", "trials"], produce)
+
+
+def _trials(split: VectorSplit, task: Task, settings: Settings) -> list[Trial]:
+    if task == "music":
+        return list(trials.listener_trials(split.roles))
+    if not len(test := np.flatnonzero(split.roles == "test")):
+        raise PmerError(f"{split.name} has no usable test recordings")
+    found = trials.emotion_trials(split.classes, test, settings.cluster.linkage)
+    uses_speakers = settings.cluster.centre_speakers != "never"
+    return [trial for trial in found if uses_speakers or not trial.speakers_known]
+
+
+def _outcome(job: _Job) -> Outcome:
+    trial, stored = job.trial, job.split.vectors.take(job.trial.rows)
+    vectors = stored[:] if stored.count * stored.width <= _IN_MEMORY_VALUES else stored
+    speakers = job.split.speakers[trial.rows].astype(str)
+    settings = replace(job.settings.cluster, linkage=trial.linkage or job.settings.cluster.linkage)
+    found = cluster(
+        job.space, vectors, speakers if trial.speakers_known else None, settings, k=trial.k
+    )
+
+    def resample(counts: Array) -> tuple[Array, Array]:
+        # A speaker who is drawn twice counts as two speakers.
+        drawn = [own for own, count in zip(clips, counts, strict=True) for _ in range(count)]
+        places = np.concatenate(drawn)
+        names = np.repeat(np.arange(len(drawn)), [*map(len, drawn)]).astype(str)
+        chosen = vectors[places] if isinstance(vectors, np.ndarray) else vectors.take(places)
+        k = trial.k and min(trial.k, len(places))
+        again = cluster(job.space, chosen, names if trial.speakers_known else None, settings, k=k)
+        return trial.rows[places], again.labels
+
+    resamples, clips = None, list(positions_by_value(speakers).values())
+    if job.resampled and job.settings.trials.resamples and len(clips) > 1:
+        counts = draws(len(clips), job.settings.trials.resamples, job.number)
+        distinct, which = np.unique(counts, axis=0, return_inverse=True)
+        rows, labels = zip(*map(resample, distinct), strict=True)
+        offsets = np.cumsum([0, *map(len, rows)])
+        resamples = Resamples(np.concatenate(rows), np.concatenate(labels), offsets, which)
+    tree = found.tree if trial.name == trials.ALL else None
+    return Outcome(
+        job.number,
+        job.system,
+        trial.name,
+        trial.rows,
+        found.labels,
+        found.confidence,
+        tree,
+        resamples,
+    )

@@ -1,1 +1,0 @@
-"""Arrays in, arrays out: nothing here touches a file."""

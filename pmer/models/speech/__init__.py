@@ -1,1 +1,0 @@
-"""PLDA and the clustering of utterances by emotion."""

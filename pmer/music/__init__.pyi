@@ -1,0 +1,12 @@
+from .jobs import adapt as adapt
+from .jobs import predict as predict
+from .jobs import suggest as suggest
+from .jobs import train as train
+from .model import ListenerModel as ListenerModel
+from .model import MusicModel as MusicModel
+from .model import load as load
+from .playlists import MOODS as MOODS
+from .playlists import Playlist as Playlist
+from .playlists import playlist as playlist
+from .tables import Moods as Moods
+from .tables import Suggestions as Suggestions

@@ -1,0 +1,193 @@
+"""The default background: a kernel regression, and a prior over how listeners depart from it."""
+
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+
+from pmer.arrays import Array
+from pmer.errors import PmerError
+from pmer.music import maplr
+from pmer.music.gaussians import floor_covariance
+from pmer.music.kernel import listener
+from pmer.music.kernel.consensus import LEAST_VARIANCE, consensus
+from pmer.music.kernel.listener import BayesListener, RegionListener
+from pmer.music.kernel.listener_prior import Evidence, ListenerPrior, vague_prior
+from pmer.music.kernel.regression import Regression, train_regression
+from pmer.music.ratings import TrainingRatings, checked_inputs, checked_values
+from pmer.music.relevance import Relevance, choose_relevance
+from pmer.music.settings import AdaptSettings, BackgroundSettings
+
+_MOST_LISTENERS = 500  # plenty for a prior in nine dimensions
+_TASTE_VARIANCES = (0.003, 0.03, 0.1, 0.3, 1.0, 3.0)  # in units of the listener's noise
+_USUAL_TASTE_VARIANCE = 0.1
+# Added to that variance when songs are suggested. Trusting the linear transform picks only the
+# most extreme songs, which teach no more than random ones.
+_MODEL_DOUBT = 2.0
+_DIVERSITIES = (1.0, 0.3, 0.1)  # how much listeners differ, where 1 is usual
+_LISTENERS_FOR_DIVERSITY = 10
+_NOISE_SHARE = 0.7  # of the error; the rest lies in the listeners' transforms
+_SCOUTING_STEPS, _PRIOR_STEPS = 3, 12
+
+
+@dataclass(frozen=True)
+class KernelBackground:
+    regression: Regression
+    centre: Array  # the regression's valence and arousal for the average song
+    covariance: Array  # 2 × 2, of the training ratings around predictions that did not see them
+    prior: ListenerPrior
+    taste_variance: float
+    least_noise: float  # the variance of rounding to the rating scale
+    knows_listeners: bool  # false after training on mean ratings
+    relevance: Relevance
+
+    def encode(self, inputs: Array) -> Array:
+        """Songs × (valence, arousal, the coordinates of taste)."""
+        inputs = checked_inputs(inputs, len(self.regression.scaling.knots))
+        return _scale_taste(self.regression.apply(inputs), self.taste_variance)
+
+    def adapt(
+        self, encoded: Array, values: Array, settings: AdaptSettings
+    ) -> BayesListener | RegionListener:
+        """The listener who gave `values` (N × 2) to the encoded songs."""
+        values = checked_values(values, len(encoded))
+        if settings.method == "bayes" and len(values):
+            return self._infer(encoded, values)
+        if settings.method == "bayes":
+            return self._unadapted
+        means = _usual_means(self.prior, encoded)
+        settings = self.relevance.resolve(settings)
+        transforms = listener.fit_regions(means[None], self.covariance, values[None], settings)[0]
+        centre = _usual_means(self.prior, self.centre)
+        return RegionListener(self._unadapted, listener.region_tying(settings), transforms, centre)
+
+    def design(self, encoded: Array) -> Array:
+        """Features on which a listener's departure has standard normal weights and unit noise."""
+        blocks = self.prior.covariance[:6, :6].reshape(2, 3, 2, 3)
+        spread = np.einsum("iaib,i->ab", blocks, np.exp(-2 * self.prior.mean[6:8]) / 2)
+        taste = encoded[:, 2:] * np.sqrt(1 + _MODEL_DOUBT / self.taste_variance)
+        return np.hstack([maplr.extend(encoded[:, :2]) @ np.linalg.cholesky(spread), taste])
+
+    def with_prior_of(self, donor: "KernelBackground") -> "KernelBackground":
+        """This regression with the donor's listeners, whose mean transform becomes the identity."""
+        mean = np.concatenate([maplr.IDENTITY.ravel(), donor.prior.mean[6:]])
+        prior = ListenerPrior(mean, donor.prior.covariance)
+        return replace(donor, regression=self.regression, centre=self.centre, prior=prior)
+
+    def _infer(self, encoded: Array, values: Array) -> BayesListener:
+        found = listener.infer_listener(self.prior, encoded, values, self.centre)
+        return replace(found, noise=floor_covariance(found.noise, self.least_noise))
+
+    @cached_property
+    def _unadapted(self) -> BayesListener:
+        """An unknown listener, or the mean rating where training saw nothing else."""
+        anyone = self._infer(np.empty((0, len(self.regression.bias))), np.empty((0, 2)))
+        anyone = replace(anyone, parameters=self.prior.mean, shift=np.zeros(2))
+        if self.knows_listeners:
+            return anyone
+        return replace(
+            anyone,
+            noise=self.covariance,
+            transform_covariance=0 * anyone.transform_covariance,
+            taste_covariance=0 * anyone.taste_covariance,
+        )
+
+
+def train_kernel(
+    inputs: Array,
+    ratings: TrainingRatings,
+    groups: Array | None,
+    settings: BackgroundSettings,
+    rng: np.random.Generator,
+) -> KernelBackground:
+    if len(inputs) < 2:
+        raise PmerError("training needs ratings of at least two songs")
+    regression, held_out = train_regression(inputs, *consensus(ratings), groups, settings, rng)
+    encoded = regression.apply(inputs)
+    centre = encoded[:, :2].mean(axis=0)
+    # Listeners are measured against the errors that the regression makes on unseen songs.
+    encoded[:, :2] = held_out
+    prior, taste_variance = _learn_prior(encoded, centre, ratings)
+    means = _usual_means(prior, encoded)
+    covariance = _error_covariance(means, ratings)
+
+    def trial(rated: Array, values: Array, test: Array, adaptation: AdaptSettings) -> Array:
+        transforms = listener.fit_regions(means[rated], covariance, values, adaptation)
+        return listener.move(transforms, means[test], listener.region_tying(adaptation))
+
+    relevance = choose_relevance(ratings, trial, rng, iterations=(1,))
+    return KernelBackground(
+        regression,
+        centre,
+        covariance,
+        prior,
+        taste_variance,
+        least_noise=_rounding_variance(ratings.values),
+        knows_listeners=ratings.listener is not None,
+        relevance=relevance,
+    )
+
+
+def _learn_prior(
+    encoded: Array, centre: Array, ratings: TrainingRatings
+) -> tuple[ListenerPrior, float]:
+    """The prior over listeners and the variance of their taste, by marginal likelihood."""
+    noise = _error_covariance(encoded[:, :2], ratings)
+    if ratings.listener is None:
+        # Averaging has removed each listener's noise, which is about as large as the spread
+        # between songs.
+        noise += np.diag(ratings.values.var(axis=0))
+    noise *= _NOISE_SHARE
+    listeners = ratings.by_listener(2, _MOST_LISTENERS)
+    if not listeners:
+        return vague_prior(noise, centre), _USUAL_TASTE_VARIANCE
+    counts = np.array([len(rows) for rows in listeners])
+
+    @cache
+    def gather(taste_variance: float) -> tuple[Evidence, float]:
+        scaled = _scale_taste(encoded, taste_variance)
+        scatters, log_volume = [], 0.0
+        for rows in listeners:
+            scatter, _, covariance = listener.integrate_taste(
+                scaled[ratings.song[rows]], ratings.values[rows]
+            )
+            scatters.append(scatter)
+            log_volume += np.linalg.slogdet(covariance)[1]
+        return Evidence(np.stack(scatters), counts), log_volume
+
+    def fit(taste_variance: float, diversity: float, steps: int) -> ListenerPrior:
+        vague = vague_prior(noise, centre, diversity)
+        return vague.refit(gather(taste_variance)[0], vague, steps)
+
+    @cache
+    def log_evidence(taste_variance: float, diversity: float) -> float:
+        evidence, log_volume = gather(taste_variance)
+        prior = fit(taste_variance, diversity, _SCOUTING_STEPS)
+        return log_volume + prior.posterior(evidence).log_evidence.sum()
+
+    taste_variance = max(_TASTE_VARIANCES, key=lambda variance: log_evidence(variance, 1.0))
+    # EM hardly moves a variance towards zero, so listeners who are alike need a narrower start.
+    # A few listeners can be alike by chance.
+    diversities = _DIVERSITIES if len(listeners) >= _LISTENERS_FOR_DIVERSITY else (1.0,)
+    diversity = max(diversities, key=lambda choice: log_evidence(taste_variance, choice))
+    return fit(taste_variance, diversity, _PRIOR_STEPS), taste_variance
+
+
+def _rounding_variance(values: Array) -> float:
+    """A twelfth of the squared step of a scale with the values that nearly all ratings take."""
+    counts = np.sort(np.unique(values, return_counts=True)[1])[::-1]
+    steps = max(np.searchsorted(counts.cumsum(), 0.95 * counts.sum()), 1)
+    return float((np.ptp(values) / steps) ** 2 / 12 + LEAST_VARIANCE)
+
+
+def _scale_taste(encoded: Array, variance: float) -> Array:
+    return np.hstack([encoded[:, :2], np.sqrt(variance) * encoded[:, 2:]])
+
+
+def _usual_means(prior: ListenerPrior, encoded: Array) -> Array:
+    return maplr.apply_transforms(prior.mean[:6].reshape(2, 3), encoded[..., :2]).clip(-1, 1)
+
+
+def _error_covariance(means: Array, ratings: TrainingRatings) -> Array:
+    errors = ratings.values - means[ratings.song]
+    return floor_covariance(errors.T @ errors / len(errors), 10 * LEAST_VARIANCE)

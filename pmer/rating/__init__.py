@@ -1,1 +1,0 @@
-"""The local page on which a listener rates songs."""

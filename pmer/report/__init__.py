@@ -1,1 +1,0 @@
-"""Tables, plots and self-contained pages."""

@@ -1,0 +1,39 @@
+"""The speech front end: one clip's frames and summary."""
+
+import numpy as np
+
+from pmer.arrays import Array
+from pmer.core.encoder import embed
+from pmer.data.feature_table import Features
+from pmer.speech.features import contours
+from pmer.speech.features.mfcc import FRAME, HOP, RATE, cepstra, log_mel, with_deltas
+from pmer.speech.settings import SpeechFeatureSettings
+
+__all__ = ["RATE", "extract"]
+
+_ENCODER_MARGIN = RATE // 10  # the silence that an encoder still hears at each end
+
+
+def extract(samples: Array, settings: SpeechFeatureSettings) -> Features:
+    """`samples` are mono at 16 kHz, in −1…1, and at least one frame long."""
+    samples = np.asarray(samples, np.float32)
+    mel, energy = log_mel(samples, settings.style)
+    audible = energy >= energy.max() - abs(settings.silence_db) * np.log(10) / 10
+    kept = audible if settings.drop_silence else np.ones_like(audible)
+    first, last = np.flatnonzero(kept)[[0, -1]]
+    span, start, stop = slice(first, last + 1), first * HOP, last * HOP + FRAME
+
+    frames = cepstra(mel, energy, settings.style)
+    frames = (with_deltas(frames) if settings.deltas else frames)[span]
+    summary = [np.empty(0, np.float32)]
+    if settings.encoder:
+        heard = samples[max(0, start - _ENCODER_MARGIN) : stop + _ENCODER_MARGIN]
+        summary.append(embed(heard, settings.encoder, settings.encoder_layers))
+    if settings.prosody or settings.statistics:
+        clip = contours.measure(samples[start:stop], mel[span], energy[span], audible[span])
+        if settings.prosody:
+            frames[:, 0] = clip.energy
+            frames = np.hstack([frames, contours.prosodic_frames(clip)])
+        if settings.statistics:
+            summary.append(contours.summarise(clip))
+    return Features(frames[kept[span]], np.concatenate(summary))

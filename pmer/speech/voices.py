@@ -1,0 +1,143 @@
+"""Grouping clips by voice, where nobody says who is speaking."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pmer.arrays import Array
+from pmer.core.algebra import group_means, mean_square, one_hot, renumber, unit_rows, whitening
+from pmer.core.linkage import cut, linkage
+
+_COLUMNS = 159  # of a voice print; pmer's own summary ends in that many of mean spectra
+_MOST_CLIPS = 2000
+_LEAST_BETWEEN = 0.05  # of the variance of those columns must lie between speakers
+_FEWEST_CLIPS = 6  # for each voice, on average
+_COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50, 64, 80, 100)
+# The silhouette that splitting one speaker's clips reaches; it is higher with fewer columns.
+_ONE_VOICE = 0.11
+_TRAINING_SHRINKAGE, _OWN_SHRINKAGE = 0.15, 3.0  # of the covariance within a voice
+_FIRST_DAMPING, _SECOND_DAMPING = 0.15, 0.3
+
+
+@dataclass(frozen=True)
+class VoiceSpace:
+    """Whitens voice prints of unit variance by their covariance within a training speaker."""
+
+    columns: Array
+    transform: Array
+
+    def prints(self, rows: Array) -> Array:
+        return rows[:, self.columns]
+
+
+@dataclass(frozen=True)
+class Voices:
+    """The voices of some recordings, as a linear rule."""
+
+    mean: Array
+    weights: Array  # columns × voices
+
+    def assign(self, prints: Array) -> Array:
+        return ((prints - self.mean) @ self.weights).argmax(axis=1)
+
+
+def train_voice_space(
+    rows: Array, classes: Array, speakers: Array, own_summary: bool
+) -> VoiceSpace | None:
+    """None unless speakers differ. `speakers` are numbered from 0, and −1 where unknown.
+
+    Without two known speakers, the voices in what the classes leave unexplained stand in.
+    """
+    columns = np.arange(rows.shape[1])[-_COLUMNS:]
+    if not own_summary and rows.shape[1] > _COLUMNS:
+        columns = _telling_columns(rows, classes, speakers)
+    prints = rows[:, columns]
+    if speakers.max() < 1:
+        step = -(-len(rows) // _MOST_CLIPS)
+        residuals = (prints - group_means(prints, classes)[classes])[::step]
+        rough = VoiceSpace(
+            columns, prints.std(axis=0)[:, None] * whitening(residuals, _OWN_SHRINKAGE)
+        )
+        emotions = one_hot(classes[::step])
+        speakers = renumber(find_voices(rough, residuals, emotions).assign(residuals))
+        prints = prints[::step]
+    prints, speakers = prints[speakers >= 0], speakers[speakers >= 0]
+    residuals = prints - group_means(prints, speakers)[speakers]
+    chance = speakers.max() / len(prints)
+    if residuals.var(axis=0).sum() >= (1 - chance - _LEAST_BETWEEN) * prints.var(axis=0).sum():
+        return None
+    return VoiceSpace(
+        columns, prints.std(axis=0)[:, None] * whitening(residuals, _TRAINING_SHRINKAGE)
+    )
+
+
+def _telling_columns(rows: Array, classes: Array, speakers: Array) -> Array:
+    """Those that speakers explain most of; without speakers, those that emotions explain least."""
+    residuals = rows - group_means(rows, classes)[classes]
+    if speakers.max() > 0:
+        known = renumber(speakers[speakers >= 0])
+        residuals = group_means(residuals[speakers >= 0], known)[known]
+    shares = residuals.var(axis=0) / (rows.var(axis=0) + 1e-12)
+    return np.sort(np.argsort(-shares, kind="stable")[:_COLUMNS])
+
+
+def find_voices(space: VoiceSpace, prints: Array, emotions: Array) -> Voices:
+    """`emotions` are the clips' points in the emotion space."""
+    mean = prints.mean(axis=0)
+    centred = prints - mean
+    deviations = centred.std(axis=0)
+    whiten = space.transform / np.maximum(deviations, 1e-3 * deviations.mean() + 1e-20)[:, None]
+    white, emotions = centred @ whiten, emotions - emotions.mean(axis=0)
+
+    points = unit_rows(white @ _damping(white, emotions, _FIRST_DAMPING))
+    voices, best = np.zeros(len(prints), int), _ONE_VOICE * np.sqrt(_COLUMNS / len(mean))
+    counts = [count for count in _COUNTS if count * _FEWEST_CLIPS <= len(prints)]
+    tree = linkage(points) if counts else np.empty((0, 4))
+    for count in counts:
+        candidate = _reassign(points, cut(tree, count))
+        if (merit := _merit(points, emotions, candidate)) > best:
+            voices, best = candidate, merit
+    if not voices.any():
+        return Voices(mean, np.zeros((len(mean), 1), np.float32))
+
+    # These recordings' own variation within a voice is now known, and sharpens the boundaries.
+    sharpen = whitening(white - group_means(white, voices)[voices], _OWN_SHRINKAGE)
+    emotions = emotions - group_means(emotions, voices)[voices]
+    sharpen = sharpen @ _damping(white @ sharpen, emotions, _SECOND_DAMPING)
+    points = unit_rows(white @ sharpen)
+    centres = unit_rows(group_means(points, _reassign(points, voices)))
+    return Voices(mean, whiten @ (sharpen @ centres.T))
+
+
+def _damping(prints: Array, emotions: Array, strength: float) -> Array:
+    """A transform that shrinks the directions in which the prints follow the emotions."""
+    slopes = (emotions @ whitening(emotions, 1e-6)).T @ prints / len(prints)
+    _, sizes, axes = np.linalg.svd(slopes, full_matrices=False)
+    kept = (1 + strength * sizes**2 * prints.shape[1] / mean_square(prints)) ** -0.5
+    return (np.eye(prints.shape[1]) - (axes.T * (1 - kept)) @ axes).astype(np.float32)
+
+
+def _reassign(points: Array, voices: Array) -> Array:
+    """Two rounds of k-means on the sphere."""
+    for _ in range(2):
+        voices = renumber((points @ unit_rows(group_means(points, voices)).T).argmax(axis=1))
+    return voices
+
+
+def _merit(points: Array, emotions: Array, voices: Array) -> float:
+    """The mean silhouette under the cosine distance, with three corrections.
+
+    Small groups reach a high silhouette by chance. Two groups, men and women, reach one although
+    finer groups centre better. But fine groups that differ in emotion are one speaker's moods.
+    """
+    sizes, rows = np.bincount(voices), np.arange(len(voices))
+    if len(sizes) < 2:
+        return -np.inf
+    distances = 1 - points @ group_means(points, voices).T
+    own = distances[rows, voices] * sizes[voices] / np.maximum(sizes[voices] - 1, 1)
+    distances[rows, voices] = np.inf
+    other = distances.min(axis=1)
+    silhouette = np.mean((other - own) / np.maximum(np.maximum(own, other), 1e-9))
+    chance = (len(sizes) - 1) / len(voices)
+    emotional = mean_square(group_means(emotions, voices)[voices]) / mean_square(emotions) - chance
+    return float(silhouette - 0.8 * chance + 0.03 * np.log(len(sizes)) * (1 - 2 * emotional))

@@ -1,0 +1,241 @@
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.cluster import hierarchy
+from sklearn.linear_model import Ridge
+from sklearn.metrics import adjusted_rand_score, roc_auc_score
+
+from pmer.errors import PmerError
+from pmer.experiments.scoring.metrics import accuracy, matched_classes
+from pmer.speech.clustering import cluster, self_training
+from pmer.speech.emotion_space import train
+from pmer.speech.settings import ClusterSettings, PldaSettings
+
+NAMES, WIDTH = np.array(["angry", "happy", "neutral", "sad"]), 120
+DEFAULT = ClusterSettings()
+PLAIN = ClusterSettings(centre_speakers="never", find_voices=False, adaptation=0, refine=False)
+EMOTIONS = np.linalg.qr(np.random.default_rng(0).normal(size=(WIDTH, 8))).Q.T
+SYSTEMS = pytest.mark.parametrize(
+    ("method", "settings"), [("shrinkage", DEFAULT), ("em", PLAIN), ("none", PLAIN)]
+)
+
+
+def speech(emotions, speakers, *, strength=5.0, voices=1.0, seed=1):
+    """Vectors, emotions and speakers."""
+    rng, emotions, speakers = np.random.default_rng(seed), np.array(emotions), np.array(speakers)
+    vectors = strength * EMOTIONS[emotions] + rng.normal(size=(len(emotions), WIDTH))
+    vectors += rng.normal(0, voices, (speakers.max() + 1, WIDTH))[speakers]
+    return vectors.astype(np.float32), NAMES[emotions], speakers.astype(str)
+
+
+def balanced(speakers, each, emotions=4, **options):
+    clips = np.arange(speakers * each)
+    return speech(clips % emotions, clips // each, **options)
+
+
+def model(method="shrinkage", **options):
+    return train(*balanced(20, 24, seed=0, **options), PldaSettings(method), summary_size=WIDTH)
+
+
+@pytest.fixture(scope="module")
+def space():
+    return model()
+
+
+def score(space, data, settings=DEFAULT, *, known=True):
+    vectors, emotions, speakers = data
+    found = cluster(space, vectors, speakers if known else None, settings, k=len(set(emotions)))
+    return accuracy(emotions, found.labels)
+
+
+def test_the_baseline_is_scipys_ward():
+    vectors = balanced(4, 10)[0]
+    found = cluster(model("none"), vectors, None, PLAIN, k=3)
+    np.testing.assert_allclose(found.tree, hierarchy.linkage(vectors, "ward"), rtol=1e-6)
+    assert found.hints.tolist() == [""] * 3
+
+
+def test_voices_are_found_and_do_as_well_as_ids(space):
+    vectors, emotions, speakers = data = balanced(6, 40)
+    assert adjusted_rand_score(speakers, cluster(space, vectors, None, DEFAULT).voices) > 0.99
+    some = np.where(speakers < "3", speakers, "")
+    assert accuracy(emotions, cluster(space, vectors, some, DEFAULT, k=4).labels) > 0.97
+    assert min(score(space, data), score(space, data, known=False)) > 0.97
+
+
+def test_voices_are_found_by_a_model_trained_without_ids():
+    space = train(*balanced(8, 40, seed=0)[:2], None, PldaSettings(), summary_size=WIDTH)
+    assert score(space, balanced(6, 40), known=False) > 0.97
+    assert model(voices=0).voice_space is None
+
+
+def test_one_speaker_is_one_voice(space):
+    assert not cluster(space, balanced(1, 120)[0], None, DEFAULT).voices.any()
+
+
+@pytest.mark.parametrize("each", [1, 2, 30], ids="{} clips".format)
+def test_ids_do_no_harm_where_a_speaker_has_one_emotion(space, each):
+    speakers = np.arange(240) // each
+    data = speech(speakers % 4, speakers, strength=6, voices=0.6)
+    assert score(space, data) > max(0.9, score(space, data, known=False) - 0.03)
+    assert score(space, data, replace(DEFAULT, centre_speakers="always")) < 0.6
+
+
+def test_a_large_cluster_is_not_split(space):
+    emotions = np.random.default_rng(0).choice(4, 300, p=[0.1, 0.1, 0.7, 0.1])
+    assert score(space, speech(emotions, np.arange(300) % 5, strength=4)) > 0.95
+
+
+def test_adaptation_finds_cues_that_the_training_set_lacked(space):
+    vectors, emotions, speakers = balanced(6, 60, strength=1.8)
+    data = vectors + 4 * EMOTIONS[4:][np.arange(360) % 4], emotions, speakers
+    assert score(space, data) > score(space, data, replace(DEFAULT, adaptation=0)) + 0.1
+
+
+def test_classes_along_one_line_survive_adaptation():
+    rng, levels = np.random.default_rng(0), np.arange(400) % 4
+    first, second = (
+        8 * np.outer(levels, EMOTIONS[0]) + rng.normal(size=(400, WIDTH)) for _ in "12"
+    )
+    space = train(first, NAMES[levels], None, PldaSettings(), summary_size=WIDTH)
+    assert score(space, (second, NAMES[levels], None)) > 0.97
+
+
+@pytest.mark.parametrize("shape", [(12, 30), (30, 5)], ids=["wide", "tall"])
+def test_leave_one_out_predictions_match_refitting(shape):
+    rng = np.random.default_rng(0)
+    rows, targets = rng.normal(size=shape), rng.normal(size=(shape[0], 2))
+    ridge = Ridge(self_training._RIDGE * (rows**2).sum(1).mean(), fit_intercept=False)
+    expected = [
+        ridge.fit(rows[others], targets[others]).predict(rows[~others])[0]
+        for others in ~np.eye(len(rows), dtype=bool)
+    ]
+    regression = self_training.LeaveOneOut(rows)
+    np.testing.assert_allclose(regression.predict(targets), expected)
+    np.testing.assert_allclose(regression.weights(targets), ridge.fit(rows, targets).coef_.T)
+
+
+@SYSTEMS
+@pytest.mark.parametrize("count", [1, 2, 3, 4])
+def test_the_number_of_clusters_is_estimated(method, settings, count):
+    clear = {"strength": 9, "voices": 0}
+    vectors = balanced(4, 48, count, **clear)[0]
+    assert cluster(model(method, **clear), vectors, None, settings).labels.max() + 1 == count
+
+
+def test_bounds_and_thresholds(space):
+    vectors, _, speakers = balanced(4, 40)
+
+    def count(**options):
+        return len(cluster(space, vectors, speakers, DEFAULT, **options).hints)
+
+    assert count(max_k=3) <= 3 and 12 <= count(min_k=12, max_k=14) <= 14 and count(min_k=11) >= 11
+    tree = cluster(space, vectors, speakers, DEFAULT, threshold=0).tree
+    assert count(threshold=tree[-4:-2, 2].mean()) == 4
+    assert count(threshold=0, max_k=7) == 7 and count(threshold=1e9, min_k=2) == 2
+
+
+def test_confidence_typicality_and_hints_mean_something(space):
+    vectors, emotions, speakers = balanced(8, 60, strength=2.3)
+    found = cluster(space, vectors, speakers, DEFAULT, k=4)
+    matched = matched_classes(emotions, found.labels)
+    np.testing.assert_array_equal(found.hints[found.labels], matched)
+    assert roc_auc_score(matched == emotions, found.confidence) > 0.75
+    assert np.mean((matched == emotions)[np.argsort(found.typicality)[-100:]]) > 0.95
+
+
+def test_a_folder_of_one_emotion_gets_its_hint(space):
+    for number, name in enumerate(NAMES):
+        vectors = speech([number] * 60, np.arange(60) % 10)[0]
+        assert cluster(space, vectors, None, DEFAULT, k=1).hints.tolist() == [name]
+
+
+@SYSTEMS
+def test_the_order_of_the_clips_does_not_matter(method, settings):
+    space, vectors = model(method), balanced(4, 30, strength=3)[0]
+    order = np.random.default_rng(0).permutation(120)
+    first, second = (
+        cluster(space, rows, None, settings, k=4) for rows in (vectors, vectors[order])
+    )
+    assert adjusted_rand_score(first.labels[order], second.labels) == 1
+    np.testing.assert_allclose(first.confidence[order], second.confidence, atol=0.01)
+
+
+def test_copies_stay_together_and_do_not_spoil_the_voices(space):
+    vectors, emotions, _ = balanced(4, 24)
+    found = cluster(space, np.tile(vectors, (5, 1)), None, DEFAULT, k=4)
+    labels = found.labels.reshape(5, -1)
+    assert np.all(labels == labels[0]) and accuracy(emotions, labels[0]) > 0.95
+    assert found.voices.max() == 3
+
+
+@SYSTEMS
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("rows", [[0], [0, 1], [0] * 30, [0, 1, 2] * 10, range(9), range(40)])
+def test_every_count_of_any_few_items(method, settings, rows):
+    space, (vectors, _, speakers) = model(method), balanced(4, 10)
+    vectors, speakers = vectors[list(rows)], speakers[list(rows)]
+    for k in {None, 1, min(2, len(rows)), min(7, len(rows)), len(rows)}:
+        for ids in (None, speakers):
+            found = cluster(space, vectors, ids, settings, k=k)
+            sizes = np.bincount(found.labels)
+            assert len(sizes) == len(found.hints) == (k or len(sizes))
+            assert sizes.min() > 0 and np.all(np.diff(sizes) <= 0)
+            assert np.all((found.confidence >= 0) & (found.confidence <= 1))
+            assert np.isfinite(found.typicality).all() and np.isfinite(found.points).all()
+            assert len(rows) == 1 or hierarchy.is_valid_linkage(found.tree)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"k": 9}, "9 clusters of 8 items"),
+        ({"k": 0}, "0 clusters"),
+        ({"k": 2, "max_k": 3}, "not both"),
+        ({"min_k": 3, "max_k": 2}, "at least 3 and at most 2"),
+        ({"threshold": float("nan")}, "0 or more"),
+    ],
+)
+def test_impossible_requests_are_refused(space, options, cause):
+    with pytest.raises(PmerError, match=cause):
+        cluster(space, balanced(1, 8)[0], None, DEFAULT, **options)
+
+
+def test_bad_vectors_are_refused(space):
+    vectors = balanced(1, 8)[0]
+    for cause, bad in (
+        ("nothing", vectors[:0]),
+        ("have 3", vectors[:, :3]),
+        ("finite", vectors * np.nan),
+    ):
+        with pytest.raises(PmerError, match=cause):
+            cluster(space, bad, None, DEFAULT)
+
+
+@pytest.mark.parametrize("known", [False, True])
+def test_a_large_set_is_never_held_whole(monkeypatch, known):
+    def widened(data):
+        return np.tile(data[0], 10), *data[1:]
+
+    monkeypatch.setattr("pmer.speech.clustering.view.SAMPLE", 300)
+    space = train(*widened(balanced(20, 24, seed=0)), PldaSettings(), summary_size=10 * WIDTH)
+    data = widened(balanced(8, 750))
+    tracemalloc.start()
+    try:
+        assert score(space, data, known=known) > 0.97
+        assert tracemalloc.get_traced_memory()[1] < 0.5 * data[0].nbytes
+    finally:
+        tracemalloc.stop()
+
+
+def test_the_voice_print_of_a_wide_vector_is_found_wherever_it_lies():
+    rng = np.random.default_rng(0)
+    speakers, classes = np.repeat(np.arange(8), 30), np.arange(240) % 3
+    vectors = rng.normal(size=(240, 400))
+    vectors[:, :40] += 2 * rng.normal(size=(8, 40))[speakers]
+    vectors[:, 40:60] += rng.normal(size=(3, 20))[classes]
+    labels = classes.astype(str), speakers.astype(str)
+    space = train(vectors, *labels, PldaSettings(), summary_size=400)
+    assert set(range(40)) <= set(space.voice_space.columns)
