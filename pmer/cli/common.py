@@ -38,6 +38,27 @@ allow_commands = click.option(
 )
 
 
+def _name_columns(context: click.Context, _: click.Parameter, pairs: tuple[str, ...]) -> None:
+    from pmer.io.columns import columns
+
+    chosen: dict[str, list[str]] = {}
+    for ours, equals, theirs in (pair.partition("=") for pair in pairs):
+        if not equals:
+            raise click.BadParameter(f"{ours} is not OURS=THEIRS, such as listener=participant")
+        chosen.setdefault(ours.strip().lower(), []).append(theirs)
+    context.with_resource(columns(**chosen))
+
+
+column = click.option(
+    "--column",
+    multiple=True,
+    metavar="OURS=THEIRS",
+    callback=_name_columns,
+    expose_value=False,
+    help="Name a column that pmer does not know, or leave one out with ignore=THEIRS.",
+)
+
+
 def output(what: str) -> Decorator:
     return click.option("-o", "--output", type=PATH, required=True, help=what)
 

@@ -21,6 +21,7 @@ def info(archive: Path) -> None:
 @click.argument("recordings", nargs=-1, required=True, type=PATH)
 @click.option("--ratings", type=PATH, help="Also check these ratings of the recordings.")
 @common.scale
+@common.column
 @common.allow_commands
 @common.jobs
 def validate(
@@ -46,6 +47,7 @@ def validate(
 @click.argument("inputs", nargs=-1, required=True, type=PATH)
 @click.argument("folder", type=PATH)
 @click.option("--split", type=click.IntRange(min=0), default=0, help="Whose supervectors, from 0.")
+@common.column
 @common.force
 def export(inputs: tuple[Path, ...], folder: Path, split: int, force: bool) -> None:
     """Write a Kaldi data directory.

@@ -51,6 +51,7 @@ def read_data_directory(
             paths[name] = _audio_path(name, entry, folder / "wav.scp", command_output)
     problems.raise_any()
     names, starts, ends = zip(*spans.values(), strict=True)
+    labels["recording_ids"] = names
     return Recordings.of(
         spans, paths=[paths.get(n, "") for n in names], starts=starts, ends=ends, **labels
     )

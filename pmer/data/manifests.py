@@ -14,6 +14,7 @@ from pmer.data.feature_table import Clip, collect, imported_clip
 from pmer.data.folders import ids_of
 from pmer.data.recordings import LABELS, Recordings
 from pmer.errors import PmerError, Problems
+from pmer.io.audio import MIXED
 from pmer.io.tables import Table, clean, spelling_key
 
 # Labels must never be taken for features, even when they are numbers.
@@ -29,12 +30,13 @@ _NOT_FEATURES = {
     "sex",
     *LABELS,
 }
+PLACE = ("path", "start", "end", "duration", "channel")
 _FOOTERS = {"total", "totals", "sum", "mean", "average", "grand total"}
 _ROW_NUMBERS = re.compile(r"|unnamed:_\d+")
 
 
 def read_manifest(path: Path, problems: Problems | None = None) -> Recordings:
-    table = Table(path, ["path|id|song"], problems)
+    table = Table(path, ["path|id"], problems, [*PLACE, *LABELS])
     recordings = _read_paths(table) if "path" in table.columns else _read_vectors(table)
     if not len(recordings):
         raise PmerError(f"{path} has no usable rows")
@@ -89,25 +91,38 @@ def _one_spelling(labels: list[str]) -> list[str]:
 
 
 def _read_paths(table: Table) -> Recordings:
+    table.report()
     labels, folder = _Labels(table), os.path.normpath(table.path.absolute().parent)
-    ids, paths, spans = [], [], []
+    ids, paths, spans, channels = [], [], [], []
     lines: dict[tuple[str, str], int] = {}
     for record in table.records():
         with table.problems.collect():
-            path = _full_path(record["path"], folder, table)
-            start, end = (table.seconds(record.get(name, ""), name) for name in ("start", "end"))
-            if end <= (0 if math.isnan(start) else start):
-                raise PmerError(f"{table.where}: end, {end:g} s, is not after start")
-            line = lines.setdefault((path, f"{start} {end}"), table.line)
+            path, start, end, channel = place_of(table, record)
+            line = lines.setdefault((path, f"{start} {end} {channel}"), table.line)
             if line != table.line and not labels.id_column:
                 raise PmerError(f"{table.where}: {record['path']} is also on line {line}")
             ids.append(labels.add(record))
             paths.append(path)
             spans.append((start, end))
+            channels.append(channel)
     if not labels.id_column:
         ids = _numbered(ids_of([path.removeprefix(f"{folder}/") for path in paths]), spans)
     starts, ends = [span[0] for span in spans], [span[1] for span in spans]
-    return Recordings.of(ids, paths=paths, starts=starts, ends=ends, **labels.columns())
+    return Recordings.of(
+        ids, paths=paths, starts=starts, ends=ends, channels=channels, **labels.columns()
+    )
+
+
+def place_of(table: Table, record: dict[str, str]) -> tuple[str, float, float, int]:
+    """A row's absolute path, start, end and channel, from the columns in PLACE."""
+    path = _full_path(record["path"], os.path.normpath(table.path.absolute().parent), table)
+    start, end, duration = (table.seconds(record.get(name, ""), name) for name in PLACE[1:4])
+    if math.isnan(end):
+        end = round(start + duration, 9)
+    if end <= (0 if math.isnan(start) else start):
+        raise PmerError(f"{table.where}: end, {end:g} s, is not after start")
+    channel = record.get("channel")
+    return path, start, end, int(table.number(channel, "channel")) if channel else MIXED
 
 
 def _full_path(text: str, folder: str, table: Table) -> str:

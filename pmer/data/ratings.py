@@ -15,6 +15,7 @@ from pmer.io.tables import Table
 
 Scale = tuple[float, float]
 COLUMNS = ("song", "valence", "arousal")
+OPTIONAL = ("listener", "group", "scale_low", "scale_high", "fingerprint")
 _NAMES = (*COLUMNS, "listener")
 
 
@@ -62,15 +63,25 @@ def values_of(rows: Sequence[Rating]) -> Array:
 
 
 def read_ratings(
-    source: RatingSource, scale: Scale | None, problems: Problems | None = None
+    source: RatingSource,
+    scale: Scale | None,
+    problems: Problems | None = None,
+    *,
+    partial: bool = False,
 ) -> list[Rating]:
-    """The rows in order, mapped to −1…1."""
+    """The rows in order, repeats included, mapped to −1…1.
+
+    With `partial`, a table may lack one axis, and a row may leave one unanswered: it is NaN.
+    """
     if scale and not -np.inf < scale[0] < scale[1] < np.inf:
         raise UsageError(f"the scale must run from low to high, not {scale[0]:g} to {scale[1]:g}")
     if not isinstance(source, str | PathLike):
         return _from_memory(source, scale)
-    table = Table(Path(source), COLUMNS, problems)
-    rows = read_rating_table(table, scale)
+    table = Table(
+        Path(source), ["song", "valence|arousal"] if partial else COLUMNS, problems, OPTIONAL
+    )
+    table.report()
+    rows = read_rating_table(table, scale, partial=partial)
     if any(row.listener for row in rows):
         for row in rows:
             if not row.listener:
@@ -81,14 +92,14 @@ def read_ratings(
 
 
 def read_rating_table(
-    table: Table, scale: Scale | None, names: Sequence[str] = _NAMES
+    table: Table, scale: Scale | None, names: Sequence[str] = _NAMES, partial: bool = False
 ) -> list[Rating]:
     """`names` are the table's own for the song, valence, arousal and listener."""
     require_scale(table, scale)
     rows = []
     for record in table.records():
         with table.problems.collect():
-            rows.append(parse_rating(table, record, scale, names))
+            rows.append(parse_rating(table, record, scale, names, partial))
     return rows
 
 
@@ -100,13 +111,19 @@ def require_scale(table: Table, scale: Scale | None) -> None:
 
 
 def parse_rating(
-    table: Table, record: dict[str, str], scale: Scale | None, names: Sequence[str] = _NAMES
+    table: Table,
+    record: dict[str, str],
+    scale: Scale | None,
+    names: Sequence[str] = _NAMES,
+    partial: bool = False,
 ) -> Rating:
     if not record[names[0]]:
         raise PmerError(f"{table.where}: {names[0]} is empty")
     own = _row_scale(table, record, scale)
     valence, arousal = (
-        to_unit(table.number(record[name], name), own, f"{table.where}: {name}")
+        np.nan
+        if partial and not record.get(name)
+        else to_unit(table.number(record[name], name), own, f"{table.where}: {name}")
         for name in names[1:3]
     )
     listener, group, mark = (record.get(name, "") for name in (names[3], "group", "fingerprint"))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from itertools import chain
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from pmer.arrays import Array, blanks, texts
 from pmer.data.feature_table import FeatureTable, Source, collect
 from pmer.errors import DataError, PmerError
+from pmer.io.audio import MIXED
 
 LABELS = ("speaker", "emotion", "group", "corpus")
 
@@ -28,6 +29,14 @@ class Recordings:
     groups: Array
     corpora: Array
     imported: FeatureTable | None = None
+    channels: Array = field(default_factory=lambda: np.zeros(0, int))  # from 0, or MIXED
+    recording_ids: Array = field(default_factory=lambda: blanks(0))  # as in Kaldi's segments
+
+    def __post_init__(self) -> None:
+        channels = self.channels if len(self.channels) else np.full(len(self), MIXED)
+        object.__setattr__(self, "channels", channels.astype(int, copy=False))
+        if not len(self.recording_ids):
+            object.__setattr__(self, "recording_ids", blanks(len(self)))
 
     @classmethod
     def of(

@@ -74,6 +74,12 @@ def check_output(path: Path, inputs: Iterable[Path | str] = ()) -> None:
         raise PmerError(f"the output {path} is also an input: name another file")
 
 
+def check_writable(path: Path, force: bool) -> None:
+    """Renaming over a read-only file would succeed, but its owner meant it to stay."""
+    if not force and path.is_file() and not path.stat().st_mode & stat.S_IWUSR:
+        raise PmerError(f"{path} is read-only: name another file, or pass --force")
+
+
 def _remove_orphans(folder: Path, prefix: str) -> None:
     """Delete the drafts that killed processes of this machine left."""
     for draft in folder.glob(f"{glob.escape(prefix)}*.tmp"):

@@ -16,6 +16,7 @@ from pmer.errors import PmerError
 from pmer.io.decoders import Decoder, open_decoder
 from pmer.limits import MAX_HOURS, MAX_RATE, MIN_RATE
 
+MIXED = -1  # in place of a channel's number: all of them, mixed down
 _PREVIEW_RATE = 32_000
 _SHORTEST_SEEK = 5  # seconds
 _LARGEST_SAMPLE = 1e4  # float files may pass full scale, but not by 80 dB
@@ -32,6 +33,10 @@ class Sound:
     @property
     def length(self) -> int:
         return len(self.samples)
+
+    @property
+    def channels(self) -> int:
+        return np.shape(self.samples)[1] if np.ndim(self.samples) == 2 else 1
 
     def blocks(self, first: int) -> Iterator[Array]:
         samples = np.asarray(self.samples)
@@ -50,10 +55,13 @@ class Sound:
 class Audio:
     """An open recording. Its errors give the cause alone; the caller knows the name."""
 
-    def __init__(self, source: Path | str | Sound) -> None:
+    def __init__(self, source: Path | str | Sound, channel: int = MIXED) -> None:
         self._decoder: Decoder | Sound
         self._decoder = source if isinstance(source, Sound) else open_decoder(Path(source))
-        self.rate = self._decoder.rate
+        self.rate, self.channels = self._decoder.rate, self._decoder.channels
+        self.channel = channel
+        if channel >= self.channels:
+            raise PmerError(f"it has no channel {channel}: it has {self.channels}, counted from 0")
         if not MIN_RATE <= self.rate <= MAX_RATE:
             raise PmerError(f"its rate, {self.rate} Hz, is outside {MIN_RATE} to {MAX_RATE} Hz")
         self.duration = self._decoder.length / self.rate
@@ -108,6 +116,8 @@ class Audio:
         for block in self._decoded_from(position):
             if position + len(block) > last:
                 block = block[: int(last - position)]
+            if self.channel != MIXED:
+                block = block[:, self.channel, None]
             channels = block.shape[1]
             mono = block[:, 0] if channels == 1 else block @ np.full(channels, 1 / channels, "f4")
             if len(mono) and not -_LARGEST_SAMPLE < mono.min() <= mono.max() < _LARGEST_SAMPLE:

@@ -35,6 +35,7 @@ class LibsndfileDecoder:
         self._path = path
         self._seeker: FfmpegDecoder | None = None
         self._file, self.rate, self.length = file, file.samplerate, file.frames
+        self.channels = file.channels
         self.layout, self._position = (file.format, file.subtype, file.channels), 0
         sizes = _OVERSTATED_LENGTH.search(file.extra_info)
         if sizes and int(sizes[2]) / 0.98 < int(sizes[1]) < _UNKNOWN_LENGTH:
@@ -73,6 +74,7 @@ class FfmpegDecoder:
     def __init__(self, path: Path) -> None:
         self._container, self._stream = _open_container(path)
         self.rate = self._stream.codec_context.sample_rate
+        self.channels = self._stream.codec_context.layout.nb_channels
         declared = self._stream.duration and self._stream.duration * self._stream.time_base
         self.length = int((declared or (self._container.duration or 0) / 1e6) * self.rate)
         # Bare streams only estimate their length from the bit rate.

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import math
 import re
 import unicodedata
@@ -10,13 +11,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from pmer.arrays import Array
 from pmer.errors import PmerError, Problems
 from pmer.io.atomic import replacing
+from pmer.io.columns import assign, candidates, column_name, seconds_per_unit
 from pmer.limits import MAX_DIMENSIONS, MAX_LINE_BYTES, MAX_ROWS, MAX_VALUE
 
 _SEPARATORS = ",;\t|"
@@ -65,23 +67,35 @@ def check_row_count(path: Path) -> None:
 class Table:
     """A delimited file whose header row holds, for each of `required`, one of its "a|b" names.
 
-    Column names are matched in lower case. Faults in rows gather in `problems`, and are raised
+    `pmer.io.columns` finds the column of each `required` and `optional` role, and `columns` and
+    `records` then call it by that role. Faults in rows gather in `problems`, and are raised
     together once the rows have been read to the end.
     """
 
     def __init__(
-        self, path: Path, required: Sequence[str], problems: Problems | None = None
+        self,
+        path: Path,
+        required: Sequence[str],
+        problems: Problems | None = None,
+        optional: Sequence[str] = (),
     ) -> None:
         self.path, self.problems = path, problems or Problems()
         self._required = required
-        self._separator, self._header_line, self.columns = self._find_header(required)
-        if len(self.columns) > MAX_DIMENSIONS:
+        self._roles = [*dict.fromkeys([*"|".join(required).split("|"), *optional])]
+        self._separator, self._header_line, self.header = self._find_header(required)
+        if len(self.header) > MAX_DIMENSIONS:
             raise PmerError(f"{path} is over the limit of {MAX_DIMENSIONS:,} columns")
-        for name, count in Counter(self.columns).items():
+        for name, count in Counter(self.header).items():
             if name and count > 1:
                 raise PmerError(
                     f"{path} line {self._header_line}: {count} columns are named {name}"
                 )
+        self.used = assign(self.header, self._roles, str(path))  # the header's name of each role
+        role_of = {name: role for role, name in self.used.items()}
+        self.columns = [
+            role_of.get(name, f"{name}_(unused)" if name in self._roles else name)
+            for name in self.header
+        ]
         check_row_count(path)
         self.line = self._header_line
         self._marks: set[str] = set()  # decimal marks that some number showed beyond doubt
@@ -90,6 +104,15 @@ class Table:
     @property
     def where(self) -> str:
         return f"{self.path} line {self.line}"
+
+    def report(self, features: Sequence[str] = ()) -> None:
+        """Say in a line which columns are used, and which are left."""
+        used = [name if name == role else f"{name} as {role}" for role, name in self.used.items()]
+        used += [f"{len(features)} features ({_listed(features, 4)})"] * bool(features)
+        taken = {"", *self.used.values(), *features}
+        left = _listed([name for name in self.header if name not in taken], 12)
+        message = f"{self.path}: using {', '.join(used)}" + (f"; leaving {left}" if left else "")
+        logging.getLogger("pmer").info(message)
 
     def cells(self) -> Iterator[list[str]]:
         """Each row's cells as they stand, one for each column."""
@@ -156,7 +179,8 @@ class Table:
 
     def columns_without_numbers(self) -> set[str]:
         """Judged by the first rows."""
-        ahead, wordy = Table(self.path, self._required, Problems(patient=True)), set(self.columns)
+        ahead = Table(self.path, self._required, Problems(patient=True), self._roles)
+        wordy = set(self.columns)
         for row in islice(ahead.cells(), _SAMPLE_ROWS):
             cells = zip(self.columns, row, strict=True)
             wordy -= {name for name, cell in cells if name in wordy and _NUMERIC.fullmatch(cell)}
@@ -169,7 +193,8 @@ class Table:
         parts = [self.number(part, column) for part in text.split(":", 2)]
         if min(parts) < 0:
             raise PmerError(f"{self.where}: {column} is negative")
-        return sum(part * 60**place for place, part in enumerate(reversed(parts)))
+        unit = seconds_per_unit(self.used.get(column, column))
+        return unit * sum(part * 60**place for place, part in enumerate(reversed(parts)))
 
     def _settle_doubts(self) -> None:
         """1,234 has a decimal comma only where the rest of the file agrees."""
@@ -185,7 +210,7 @@ class Table:
 
     def _is_header(self, row: list[str]) -> bool:
         """Files that were pasted together repeat it."""
-        return column_name(row[0]) == self.columns[0] and [*map(column_name, row)] == self.columns
+        return column_name(row[0]) == self.header[0] and [*map(column_name, row)] == self.header
 
     def _swallows_rows(self, cell: str) -> bool:
         below = cell.splitlines()[1:]
@@ -200,19 +225,24 @@ class Table:
                 except csv.Error:
                     continue
                 names = [*map(column_name, row)]
-                found = sum(not set(each.split("|")).isdisjoint(names) for each in required)
+                found = len(required) - len(self._missing(names))
                 if found == len(required):
                     return separator, number, names
                 if found > best[0] and any(names):
                     best = found, names
-        missing = [each for each in required if set(each.split("|")).isdisjoint(best[1])]
+        missing = self._missing(best[1])
         seen = f"it has {', '.join(best[1][:12])[:200]}" if best[1] else "it is empty"
         wanted = ", ".join(missing).replace("|", " or ")
-        raise PmerError(f"{self.path} has no column {wanted} ({seen})")
+        hint = f": name it, as in --column {missing[0].split('|')[0]}=NAME" * bool(best[1])
+        raise PmerError(f"{self.path} has no column {wanted} ({seen}){hint}")
+
+    def _missing(self, header: list[str]) -> list[str]:
+        found = candidates(header, self._roles)
+        return [each for each in self._required if found.keys().isdisjoint(each.split("|"))]
 
 
-def column_name(cell: str) -> str:
-    return "_".join(clean(cell).lower().split())
+def _listed(names: Sequence[str], most: int) -> str:
+    return ", ".join(names if len(names) <= most else [*names[: most - 1], "…", names[-1]])
 
 
 def clean(cell: str) -> str:
@@ -229,20 +259,29 @@ def spelling_key(text: str) -> str:
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
-    """CSV in UTF-8. Text that a spreadsheet would run gets a leading apostrophe."""
     with replacing(path) as file:
-        text = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
-        try:
-            writer = csv.writer(text, lineterminator="\n")
-            writer.writerow(map(_format, columns))
-            writer.writerows(map(_format, row) for row in rows)
-        finally:
-            text.detach()
+        write_csv(file, columns, rows)
 
 
-def _format(value: Any) -> str:
+def write_csv(
+    file: BinaryIO, columns: Sequence[str], rows: Iterable[Iterable[Any]], exact: bool = False
+) -> None:
+    """CSV in UTF-8. Text that a spreadsheet would run gets a leading apostrophe.
+
+    Numbers have six decimals, unless they must be `exact`.
+    """
+    text = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
+    try:
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(map(_format, columns))
+        writer.writerows([_format(value, exact) for value in row] for row in rows)
+    finally:
+        text.detach()
+
+
+def _format(value: Any, exact: bool = False) -> str:
     if isinstance(value, str):
         return f"'{value}" if _RUNS_IN_SPREADSHEET.match(value) else value
-    if isinstance(value, float | np.floating):
+    if isinstance(value, float | np.floating) and not exact:
         return "" if math.isnan(value) else repr(round(float(value), 6) + 0.0)
     return "" if value is None else str(value)
