@@ -53,7 +53,7 @@ def test_a_manifest_is_relative_to_itself_and_numbers_its_spans(here):
         ("id,x,y\na,1,2\nb,1,", "line 3: y is empty"),
         ("id,x\na,1\nb,2\nTotal,3", "the last row, Total"),
         ("id,x,x\na,1,2", "2 columns are named x"),
-        ("name,x\na,1", "no column path or id or song"),
+        ("what,x\na,1", "no column path or id"),
     ],
 )
 def test_faults_in_a_manifest_are_named(here, text, message):
