@@ -2,11 +2,13 @@ import sys
 
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
-from pmer.core.encoder import RATE, embed
+from pmer.core.encoder import RATE, EncoderUnavailable, embed, identity
 from pmer.errors import PmerError
 from pmer.speech.features import extract
 from pmer.speech.settings import SpeechFeatureSettings
+from tests.support import process, voice, write
 
 TINY, WIDTH = "openai/whisper-tiny", 384
 
@@ -50,19 +52,19 @@ def test_a_network_on_raw_samples_from_a_folder(transformers, tmp_path):
 
 
 @pytest.mark.parametrize("count", [1, RATE, 31 * RATE])
-def test_any_length(transformers, count):
+def test_any_length(count):
     vector = embed(noise(count), TINY, (1,))
     assert vector.shape == (2 * WIDTH,) and vector.dtype == np.float32
     assert np.isfinite(vector).all()
 
 
-def test_it_joins_the_speech_summary(transformers):
+def test_it_joins_the_speech_summary():
     plain = extract(noise(RATE), SpeechFeatureSettings()).summary
     joined = extract(noise(RATE), SpeechFeatureSettings(encoder=TINY)).summary
     assert len(joined) == len(plain) + 3 * 2 * WIDTH
 
 
-def test_refusals(transformers, tmp_path):
+def test_refusals(tmp_path):
     with pytest.raises(PmerError, match="layers 1 to 4"):
         embed(noise(RATE), TINY, (5,))
     with pytest.raises(PmerError, match="cannot load the encoder"):
@@ -70,6 +72,64 @@ def test_refusals(transformers, tmp_path):
 
 
 def test_without_the_extra_the_message_gives_the_command(monkeypatch, tmp_path):
+    write(tmp_path / "config.json", '{"model_type": "wav2vec2", "num_hidden_layers": 2}')
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(PmerError, match=r'pip install "\.\[encoder\]"'):
+        embed(noise(RATE), str(tmp_path))
+
+
+def test_int8_products_keep_the_differences_between_clips():
+    clips = [voice(seed, emotion) for seed in range(4) for emotion in ("angry", "sad")]
+    exact, rounded = (
+        np.array([embed(clip, TINY, (1, 2, 3), int8=int8) for clip in clips])
+        for int8 in (False, True)
+    )
+    assert 0 < np.sqrt(np.mean(((rounded - exact) / exact.std(0)) ** 2)) < 0.3
+
+
+def test_whisper_needs_no_torch():
+    code = (
+        "import sys, numpy; from pmer.core.encoder import embed;"
+        f"embed(numpy.ones(8000), '{TINY}'); print(*sys.modules)"
+    )
+    assert "torch" not in process(sys.executable, "-c", code).stdout.split()
+
+
+def test_weights_are_known_by_their_content(tmp_path):
+    marks = []
+    for value in (1, 2, 1):
+        save_file({"w": np.full(3, value, "f4")}, tmp_path / "model.safetensors")
+        marks.append(identity(str(tmp_path)))
+    assert marks[0] == marks[2] != marks[1]
+
+
+def test_offline_is_told_apart_from_a_bad_network(monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(EncoderUnavailable):
+        identity("nobody/nothing")
+
+
+def test_a_networks_code_never_runs_nor_is_it_unpickled(transformers, tmp_path):
+    import torch
+
+    write(tmp_path / "own/net.py", f"open({str(tmp_path / 'ran')!r}, 'w')")
+    classes = '"auto_map": {"AutoConfig": "net.Config", "AutoModel": "net.Net"}'
+    write(tmp_path / "own/config.json", f'{{"model_type": "x", "num_hidden_layers": 1, {classes}}}')
+    config = transformers.Wav2Vec2Config(hidden_size=16, num_hidden_layers=1, num_attention_heads=2)
+    config.save_pretrained(tmp_path / "pickled")
+    transformers.Wav2Vec2FeatureExtractor().save_pretrained(tmp_path / "pickled")
+    torch.save(
+        transformers.Wav2Vec2Model(config).state_dict(), tmp_path / "pickled/pytorch_model.bin"
+    )
+    for name in ("own", "pickled"):
+        with pytest.raises(PmerError, match="cannot load the encoder"):
+            embed(noise(RATE), str(tmp_path / name))
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_network_that_would_hear_part_of_a_clip_is_refused(transformers, tmp_path):
+    config = transformers.ASTConfig(hidden_size=16, num_hidden_layers=1, num_attention_heads=2)
+    transformers.ASTModel(config).save_pretrained(tmp_path)
+    transformers.ASTFeatureExtractor().save_pretrained(tmp_path)
+    with pytest.raises(PmerError, match="neither Whisper nor"):
         embed(noise(RATE), str(tmp_path))
