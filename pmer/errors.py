@@ -1,7 +1,11 @@
 """The exceptions that pmer raises on purpose."""
 
+import signal
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from numbers import Real
+from typing import Any
 
 
 class PmerError(Exception):
@@ -30,6 +34,36 @@ class DataError(PmerError):
         if len(self.problems) > self._SHOWN:
             lines.append(f"and {len(self.problems) - self._SHOWN} more (see `pmer validate`)")
         return "\n".join(lines)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Put off Ctrl-C and SIGTERM until the block ends, for code that cannot take an exception."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    caught: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, _: caught.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+        if signal.getsignal(number) is not None
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if caught:
+            signal.raise_signal(caught[0])
+
+
+def whole(value: Any, name: str) -> Any:
+    """A count from a Python caller as an int, or None if it is None."""
+    if value is None:
+        return None
+    if isinstance(value, bool) or not isinstance(value, Real) or value < 1 or value % 1:
+        raise UsageError(f"{name} must be a whole number of at least 1, not {value!r}")
+    return int(float(value))
 
 
 def causes_by_id(ids: Iterable[str], errors: Iterable[str]) -> dict[str, str]:

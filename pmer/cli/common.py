@@ -1,5 +1,7 @@
 """Options and endings that commands share."""
 
+import errno
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +14,18 @@ if TYPE_CHECKING:
 
 Decorator = Callable[[Callable[..., Any]], Any]
 
-PATH = click.Path(path_type=Path, readable=False)
+
+class _Path(click.Path):
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        try:
+            os.stat(value)  # noqa: PTH116
+        except OSError as error:
+            if error.errno in (errno.ELOOP, errno.ENAMETOOLONG):
+                raise click.ClickException(f"{value}: {error.strerror}") from None
+        return super().convert(value, param, ctx)
+
+
+PATH = _Path(path_type=Path, readable=False)
 COUNT = click.IntRange(min=1)
 SKIPPED_STATUS = 3
 

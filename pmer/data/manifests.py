@@ -4,7 +4,7 @@ import logging
 import math
 import os
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from unicodedata import normalize
 
 from pmer.data.feature_table import Clip, collect, imported_clip
 from pmer.data.folders import ids_of
+from pmer.data.labels import check_one_spelling, one_spelling
 from pmer.data.recordings import LABELS, Recordings
 from pmer.errors import PmerError, Problems
 from pmer.io.audio import MIXED
@@ -67,27 +68,9 @@ class _Labels:
         check_one_spelling(self._columns.get("speaker", []), "speaker", self.table.path)
         plural = {"corpus": "corpora"}
         return {
-            plural.get(name, f"{name}s"): values if name == "speaker" else _one_spelling(values)
+            plural.get(name, f"{name}s"): values if name == "speaker" else one_spelling(values)
             for name, values in self._columns.items()
         }
-
-
-def check_one_spelling(names: list[str], column: str, path: Path) -> None:
-    """Ann and ann may be one person or two."""
-    spellings: dict[str, str] = {}
-    for name in dict.fromkeys(names):
-        if (other := spellings.setdefault(spelling_key(name), name)) != name:
-            raise PmerError(
-                f"{path}: the {column}s {other!r} and {name!r} are spelt almost alike; "
-                "make them equal if they are one person, or rename one"
-            )
-
-
-def _one_spelling(labels: list[str]) -> list[str]:
-    commonest: dict[str, str] = {}
-    for label, _ in sorted(Counter(labels).items(), key=lambda each: (-each[1], each[0])):
-        commonest.setdefault(spelling_key(label), label)
-    return [commonest[spelling_key(label)] for label in labels]
 
 
 def _read_paths(table: Table) -> Recordings:

@@ -19,8 +19,8 @@ from pmer.parallel import Workers
 
 
 class SongIndex:
-    def __init__(self, songs: Recordings) -> None:
-        self.songs = songs
+    def __init__(self, songs: Recordings, workers: Workers | None = None) -> None:
+        self.songs, self._workers = songs, workers or Workers(1)
         self._by_id = {name: row for row, name in enumerate(songs.ids)}
         self._fingerprints: dict[int, str] = {}
 
@@ -102,7 +102,7 @@ class SongIndex:
     @cached_property
     def _by_fingerprint(self) -> dict[str, int]:
         rows = range(len(self.songs))
-        marks = Workers().map_in_batches(self.fingerprint, rows, "Finding moved songs")
+        marks = self._workers.map_in_batches(self.fingerprint, rows, "Finding moved songs")
         return dict(zip(marks, rows, strict=True))
 
     @cached_property
@@ -118,11 +118,13 @@ class SongIndex:
         return {_hint(name): name for name in self._by_id}
 
 
-def rated_songs(songs: Recordings, rows: Sequence[Rating]) -> tuple[Recordings, Ratings]:
+def rated_songs(
+    songs: Recordings, rows: Sequence[Rating], workers: Workers | None = None
+) -> tuple[Recordings, Ratings]:
     """The songs that have ratings, and one rating of each from each listener."""
     if not rows:
         raise PmerError("there are no ratings")
-    index = SongIndex(songs)
+    index = SongIndex(songs, workers)
     found = index.find_all(rows)
     rated, renumbered = np.unique(found, return_inverse=True)
     return index.with_groups(rows, found).take(rated), Ratings.of(rows, renumbered)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pmer.arrays import Array, texts
-from pmer.data.manifests import check_one_spelling
+from pmer.data.labels import check_one_spelling
 from pmer.errors import PmerError, Problems, UsageError
 from pmer.io.tables import Table
 

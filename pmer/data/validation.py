@@ -32,7 +32,7 @@ def validate(
     if not recordings:
         return 0, problems.messages
     with problems.collect():
-        SongIndex(recordings).find_all(rows)
+        SongIndex(recordings, workers).find_all(rows)
     for name, cause in unusable(recordings, workers).items():
         problems.add(f"{name}: {cause}")
     for column, labels in (("speaker", recordings.speakers), ("emotion", recordings.emotions)):

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -24,10 +25,19 @@ class OpenFile:
     """A file that is held open, so that it can be read even after another run replaces it."""
 
     def __init__(self, file: IO[bytes], path: Path | None = None) -> None:
-        self.file, self.path = file, path
+        self.file, self.path, self.seeking = file, path, threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self.path is None:
+            raise TypeError("a nameless file cannot be sent to another process")
         return _FileElsewhere, (self.path, _version(self.file))
+
+    def read_into(self, view: memoryview, position: int) -> int:
+        if hasattr(os, "preadv"):  # forked workers share the file's position, so it is not used
+            return os.preadv(self.file.fileno(), [view], position)
+        with self.seeking:
+            self.file.seek(position)
+            return self.file.readinto(view)  # type: ignore[attr-defined]
 
     def __del__(self) -> None:
         if "file" in vars(self):
@@ -38,7 +48,7 @@ class _FileElsewhere(OpenFile):
     """What a worker on another machine gets: it opens the file again when it first reads."""
 
     def __init__(self, path: Path, version: tuple[int, int]) -> None:
-        self.path, self._version = path, version
+        self.path, self._version, self.seeking = path, version, threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _FileElsewhere, (self.path, self._version)
@@ -102,7 +112,7 @@ class Rows:
     def _read(self, out: Array, row: int) -> None:
         view, position = out.data.cast("B"), self.start + 4 * self.width * row
         while view:
-            done = os.preadv(self.source.file.fileno(), [view], position)
+            done = self.source.read_into(view, position)
             if not done:
                 raise PmerError(f"{self.source.path} was cut short while it was being read")
             view, position = view[done:], position + done
@@ -122,8 +132,10 @@ class Spool:
         self.count += rows.size // self.width
         view = np.ascontiguousarray(rows, "<f4").data.cast("B")
         try:
-            while view:
-                view = view[self.source.file.write(view) :]
+            with self.source.seeking:
+                self.source.file.seek(0, os.SEEK_END)
+                while view:
+                    view = view[self.source.file.write(view) :]
         except OSError as error:
             place = _spool_folder.get() or f"{tempfile.gettempdir()} (TMPDIR names the folder)"
             raise WriteError(f"cannot write scratch data to {place}: {error.strerror}") from None
