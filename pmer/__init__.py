@@ -12,12 +12,13 @@ from pmer.errors import PmerError
 if TYPE_CHECKING:
     from pmer import music, speech
     from pmer.io.audio import Sound
+    from pmer.io.columns import columns
     from pmer.loading import load
 
 __version__ = "0.1.0"
-__all__ = ["PmerError", "Sound", "load", "music", "speech"]
+__all__ = ["PmerError", "Sound", "columns", "load", "music", "speech"]
 
-_HOMES = {"Sound": "pmer.io.audio", "load": "pmer.loading"}
+_HOMES = {"Sound": "pmer.io.audio", "columns": "pmer.io.columns", "load": "pmer.loading"}
 
 
 def __getattr__(name: str) -> Any:

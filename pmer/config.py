@@ -4,7 +4,7 @@ import json
 import math
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
@@ -60,6 +60,24 @@ class Settings:
     plda: PldaSettings = field(default_factory=PldaSettings)
     cluster: ClusterSettings = field(default_factory=ClusterSettings)
     trials: TrialSettings = field(default_factory=TrialSettings)
+
+    @classmethod
+    def recorded(cls, name: str, values: Mapping[str, Any]) -> "Settings":
+        """The settings that an archive records, whichever release wrote it.
+
+        One that no longer exists is dropped. One that did not exist yet takes the value under
+        "absent" in its field's metadata, and else its default.
+        """
+        settings = cls(name or "default")
+        known = settings.flat()
+        absent = {
+            f"{section}.{each.name}": each.metadata["absent"]
+            for section, owner in vars(settings).items()
+            for each in (fields(owner) if is_dataclass(owner) else ())
+            if "absent" in each.metadata
+        }
+        kept = {key: value for key, value in values.items() if key in known}
+        return settings.changed(absent | kept, "the stored settings")
 
     def flat(self, sections: Iterable[str] | None = None) -> dict[str, Any]:
         """{"section.key": value}, as JSON would give it back."""

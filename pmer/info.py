@@ -14,7 +14,7 @@ from pmer.data.feature_table import FeatureTable
 from pmer.experiments.dataset import Dataset
 from pmer.experiments.stages.adapt import Predictions
 from pmer.experiments.stages.background import SongModels
-from pmer.experiments.stages.cluster import Clusters
+from pmer.experiments.stages.cluster import Outcomes
 from pmer.experiments.stages.plda import Spaces
 from pmer.experiments.stages.supervectors import Supervectors
 from pmer.experiments.stages.ubm import Ubms
@@ -31,7 +31,7 @@ KINDS: dict[Any, str] = {
     Predictions: "stage 4: predictions as each listener gives more ratings",
     Supervectors: "stage 5: a vector for each utterance or set of ratings",
     Spaces: "stage 5: PLDA models for each split",
-    Clusters: "stage 6: the clusters of every trial",
+    Outcomes: "stage 6: the clusters of every trial",
     SpeechModel: "a model for `pmer speech cluster`",
     MusicModel: "a background model for `pmer music adapt` and `predict`",
     ListenerModel: "a background model with listeners' ratings",

@@ -13,6 +13,7 @@ import numpy as np
 
 from pmer.arrays import Array, blanks, texts
 from pmer.config import Settings, load_settings
+from pmer.data.extraction import extract_features
 from pmer.data.feature_table import FeatureTable, collect, imported_clip
 from pmer.data.ratings import Ratings
 from pmer.experiments.dataset import Dataset, Split
@@ -21,16 +22,14 @@ from pmer.experiments.protocols.request import Request
 from pmer.experiments.scoring.metrics import ELLIPSE_90, r_squared
 from pmer.experiments.scoring.predictions import MusicScores
 from pmer.experiments.scoring.results import cell, draws
-from pmer.experiments.stages.adapt import Predictions, SplitPredictions, pack, unpack
-from pmer.experiments.stages.background import train_song_model
-from pmer.experiments.stages.features import extract_features
-from pmer.experiments.stages.ubm import train_ubm
-from pmer.io.cache import Cache
+from pmer.experiments.stages.adapt import Predictions, SplitPredictions
+from pmer.music.aeg.acoustic import train_acoustic_model
 from pmer.music.background import Background, suggest, train_background
-from pmer.music.features import FRAME_NAMES, RATE
+from pmer.music.features import FRAME_NAMES, RATE, extractor
 from pmer.music.features.harmony import harmony_summary
-from pmer.music.gaussians import Gaussians
+from pmer.music.gaussians import Gaussians, pack, unpack
 from pmer.music.settings import AdaptSettings, BackgroundSettings
+from pmer.music.song_model import train_song_model
 from pmer.parallel import Workers
 from scripts import music_baselines as baselines
 from scripts.music_baselines import Predictor, SupportVectors
@@ -73,16 +72,21 @@ class Experiment:
         return self.dataset.ratings
 
     def training(self, split: Split) -> Ratings:
-        return Ratings(*(column[split.train_ratings] for column in astuple(self.ratings)))
+        return self.dataset.training_ratings(split)
 
     def train(self) -> list[Trained]:
         """A background for each split."""
         models = []
         for split in self.dataset.splits:
-            data = self.dataset, split, self.features
-            ubm = train_ubm(*data, self.settings, WORKERS)
-            model = train_song_model(*data, ubm, self.settings, WORKERS)
-            models.append(Trained(model.background, model.encode(data[2], split.test, WORKERS)))
+            features, settings = self.features, self.settings
+            rows = features.keep_usable(split.train)
+            acoustic = train_acoustic_model(
+                features, rows, settings.acoustic, settings.seed, WORKERS
+            )
+            model = train_song_model(
+                self.dataset.recordings, features, self.training(split), acoustic, settings, WORKERS
+            )
+            models.append(Trained(model.background, model.encode(features, split.test, WORKERS)))
         return models
 
     def curves(self, predictors: Iterable[Predictor], steps: tuple[int, ...] = STEPS) -> Array:
@@ -120,7 +124,7 @@ class Experiment:
 def load(corpus: str, config: str, seed: int = 0) -> Experiment:
     settings = replace(load_settings(config), seed=seed)
     dataset = prepare(Request(corpus, settings=settings, complete=True))
-    features = extract_features(dataset.recordings, "music", settings, WORKERS, Cache.of_user())
+    features = extract_features(dataset.recordings, extractor(settings.music_features), WORKERS)
     return Experiment(dataset, features, settings)
 
 

@@ -14,6 +14,8 @@ import numpy as np
 
 from pmer.arrays import Array, positions_by_value
 from pmer.config import Settings, load_settings
+from pmer.core.gmm import Gmm
+from pmer.data.extraction import extract_features
 from pmer.data.feature_table import FeatureTable
 from pmer.data.recordings import join
 from pmer.experiments.dataset import Dataset, Split
@@ -26,14 +28,14 @@ from pmer.experiments.scoring.metrics import (
     unweighted_recall,
 )
 from pmer.experiments.scoring.trials import FIVE_EMOTIONS
-from pmer.experiments.stages.features import extract_features
 from pmer.experiments.stages.plda import train_space
-from pmer.experiments.stages.supervectors import VectorSplit, utterance_split
+from pmer.experiments.stages.supervectors import UtteranceSplit, utterance_split
 from pmer.experiments.stages.ubm import train_ubm
 from pmer.io.cache import Cache
 from pmer.parallel import Workers
 from pmer.speech.clustering import Clustering, cluster
 from pmer.speech.emotion_space import EmotionSpace
+from pmer.speech.features import extractor
 from scripts import speech_baselines as baselines
 from scripts.tables import command, table
 
@@ -241,21 +243,21 @@ def _splits(column: str) -> list[Split]:
 
 @cache
 def _features(speech_features: Any) -> FeatureTable:
-    settings = replace(DEFAULT, speech_features=speech_features)
-    return extract_features(_dataset().recordings, "speech", settings, WORKERS, Cache.of_user())
+    return extract_features(_dataset().recordings, extractor(speech_features), WORKERS)
 
 
 @cache
-def _vectors(settings: Settings, column: str) -> list[VectorSplit]:
+def _vectors(settings: Settings, column: str) -> list[UtteranceSplit]:
     dataset, features, result = _dataset(), _features(settings.speech_features), []
     for split in _splits(column):
-        gmm = train_ubm(dataset, split, features, settings, WORKERS).gmm
+        gmm = train_ubm(dataset, split, features, settings, WORKERS)
+        assert isinstance(gmm, Gmm | None)
         result.append(utterance_split(dataset, split, features, gmm, settings, WORKERS))
     return result
 
 
 @cache
-def _spaces(settings: Settings, column: str) -> list[tuple[VectorSplit, EmotionSpace]]:
+def _spaces(settings: Settings, column: str) -> list[tuple[UtteranceSplit, EmotionSpace]]:
     splits = _vectors(replace(settings, plda=DEFAULT.plda), column)
     return [(split, train_space(split, _dataset().systems[0], settings)) for split in splits]
 
@@ -263,8 +265,11 @@ def _spaces(settings: Settings, column: str) -> list[tuple[VectorSplit, EmotionS
 def _folds(settings: Settings, column: str) -> Iterator[Fold]:
     for split, space in _spaces(replace(settings, cluster=DEFAULT.cluster), column):
         test = np.flatnonzero(split.roles == "test")
-        vectors, speakers = split.vectors.take(test)[:], split.speakers[test].astype(str)
-        yield Fold(space, settings, vectors, split.classes[test], speakers)
+        vectors, speakers = (
+            split.items.vectors.take(test)[:],
+            split.items.speakers[test].astype(str),
+        )
+        yield Fold(space, settings, vectors, split.items.emotions[test], speakers)
 
 
 def _accuracies(settings: Settings, known: bool, columns: Sequence[str] = COLUMNS) -> Array:

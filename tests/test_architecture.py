@@ -6,14 +6,15 @@ from tests.support import ROOT
 LAYERS = [
     "__version__ arrays errors limits starter",
     "parallel config",
-    "core io",
+    "io",
+    "core",
     "data",
-    "speech music experiments",
+    "speech music",
+    "experiments",
     "loading info pages",
     "cli __init__",
     "__main__",
 ]
-ALLOWED = {("speech", "experiments"), ("music", "experiments")}
 
 
 def test_imports_point_one_way():
@@ -25,5 +26,4 @@ def test_imports_point_one_way():
                 if node.module.endswith(".settings"):  # plain data, which imports nothing else
                     continue
                 for part in node.module.split(".")[1:2] or [alias.name for alias in node.names]:
-                    crossing = (own, part) in ALLOWED or (part, own) in ALLOWED
-                    assert part == own or crossing or level[part] < level[own], (path, part)
+                    assert part == own or level[part] < level[own], (path, part)

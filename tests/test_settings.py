@@ -35,3 +35,9 @@ def test_named_configs_survive_being_recorded_and_printed(path, tmp_path):
     assert Settings(path.stem).changed(settings.flat()) == settings
     printed = write(tmp_path / path.name, pmer("settings", "--config", path.stem).stdout)
     assert load_settings(printed) == settings
+
+
+def test_recorded_settings_outlive_removed_and_added_ones():
+    settings = Settings.recorded("mine", {"ubm.components": 3, "splits.long_gone": 1})
+    assert settings.ubm.components == 3
+    assert settings.music_features.version == settings.speech_features.version == 1

@@ -13,7 +13,10 @@ if TYPE_CHECKING:
     from pmer.music.model import ListenerModel
 
 _songs = common.together(
-    click.argument("songs", nargs=-1, required=True, type=PATH), common.allow_commands, common.jobs
+    click.argument("songs", nargs=-1, required=True, type=PATH),
+    common.allow_commands,
+    common.column,
+    common.jobs,
 )
 _rated_songs = common.together(
     click.argument("ratings", type=PATH), _songs, common.scale, common.changes, common.force

@@ -15,6 +15,7 @@ _inputs = common.together(
     click.argument("recordings", nargs=-1, required=True, type=PATH),
     click.option("--speaker-folders", is_flag=True, help="Each file's folder names its speaker."),
     common.allow_commands,
+    common.column,
     common.changes,
     common.jobs,
     common.force,

@@ -62,6 +62,7 @@ def _stage(name: str, module: str, arguments: str, summary: str) -> click.Comman
 @click.option("--audio", type=PATH, help="The songs' audio, where it lies apart from the ratings.")
 @common.scale
 @common.allow_commands
+@common.column
 @click.option("--complete", is_flag=True, help="Refuse a corpus that is not whole; download none.")
 @_stage_options
 def prepare(

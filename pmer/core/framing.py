@@ -25,3 +25,10 @@ def deltas(frames: Array) -> Array:
     slope -= padded[1:-3]
     slope *= 0.1
     return slope
+
+
+def summarise_frames(frames: Array) -> Array:
+    """The mean, deviation and mean absolute step of each column of frames × any width."""
+    frames = np.asarray(frames, np.float64)
+    steps = np.abs(np.diff(frames, axis=0)).sum(axis=0) / max(len(frames) - 1, 1)
+    return np.concatenate([frames.mean(axis=0), frames.std(axis=0), steps], dtype=np.float32)

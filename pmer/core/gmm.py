@@ -35,6 +35,8 @@ class Statistics:
 class Gmm:
     """A mixture kept in standard units, z = (x − centre) / scale, where float32 is enough."""
 
+    TAG = "gmm"
+
     centre: Array  # dimensions
     scale: Array  # dimensions
     weights: Array  # components

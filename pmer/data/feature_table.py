@@ -3,11 +3,13 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from pmer.arrays import Array, texts
+from pmer.core.framing import summarise_frames
 from pmer.errors import PmerError, causes_by_id
 from pmer.io.rows import Rows, Spool, spooled
 
@@ -33,15 +35,23 @@ class Clip(NamedTuple):
 class Signature:
     """What a model must know of its features, to refuse others."""
 
+    TAG = "signature"
+
     source: Source
     frame_width: int
     summary_width: int
     columns: Array  # the names of ready vectors' columns, where they have any
+    extractor: str = ""  # its name and version, for features of audio
+    version: int = 0
+    weights: str = ""  # the identity of its encoder's weights, where that is known
 
     def __str__(self) -> str:
         sizes = [f"frames of {self.frame_width}"] * bool(self.frame_width)
         sizes += [f"vectors of {self.summary_width}"] * bool(self.summary_width)
-        return f"{_SOURCE_NAMES[self.source]} ({' and '.join(sizes)} dimensions)"
+        maker = f", by version {self.version} of the {self.extractor} extractor" * bool(
+            self.version
+        )
+        return f"{_SOURCE_NAMES[self.source]} ({' and '.join(sizes)} dimensions{maker})"
 
     def check_source(self, source: Source) -> None:
         if source != self.source:
@@ -89,6 +99,12 @@ class FeatureTable:
         """All in one read; for a shard."""
         return np.split(self.frames[:], self.offsets[1:-1])
 
+    def vectors(self) -> Array:
+        """One vector a clip, for a model that looks at no frames; for a shard."""
+        if self.signature.summary_width:
+            return self.summaries[:]
+        return np.array([summarise_frames(frames) for frames in self.each_clips_frames()])
+
     def take(self, rows: Array) -> "FeatureTable":
         if len(rows) == len(self.ids) and np.array_equal(rows, np.arange(len(rows))):
             return self
@@ -122,14 +138,22 @@ class FeatureTable:
                 f"the model was trained on {wanted}, and the table, with {len(own.columns)}, "
                 f"lacks the columns {', '.join(missing[:5])}{' and more' * (len(missing) > 5)}"
             )
-        if (own.frame_width, own.summary_width) != (wanted.frame_width, wanted.summary_width):
+        if _meaning(own) != _meaning(wanted):
             raise PmerError(f"the model was trained on {wanted}, and cannot take {own}")
+        if wanted.weights and own.weights != wanted.weights:
+            raise PmerError(
+                f"the model was trained with the encoder weights {wanted.weights}, "
+                f"and those here are {own.weights}"
+            )
         if not named or np.array_equal(own.columns, wanted.columns):
             return self
         place = {name: number for number, name in enumerate(own.columns)}
         order = [place[name] for name in wanted.columns]
         summaries = spooled(block[:, order] for block in self.summaries.blocks())
         return replace(self, signature=wanted, summaries=summaries)
+
+
+_meaning = attrgetter("extractor", "version", "frame_width", "summary_width")
 
 
 class Shards(Sequence[FeatureTable]):

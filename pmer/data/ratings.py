@@ -35,6 +35,8 @@ RatingSource = str | PathLike[str] | Iterable[Sequence]
 
 @dataclass(frozen=True)
 class Ratings:
+    TAG = "ratings"
+
     songs: Array  # rows of the recordings
     listeners: Array  # empty for mean ratings
     values: Array  # ratings × (valence, arousal), on −1…1

@@ -20,6 +20,8 @@ LABELS = ("speaker", "emotion", "group", "corpus")
 class Recordings:
     """One row a clip. A label that is not known is empty, and such a time is NaN."""
 
+    TAG = "recordings"
+
     ids: Array
     paths: Array  # absolute; empty for imported features; a Sound for audio in memory
     starts: Array  # seconds

@@ -21,6 +21,8 @@ def _no_rows() -> Array:
 class Episode:
     """One listener's trial. Both arrays hold rows of the ratings."""
 
+    TAG = "episode"
+
     listener: str
     repeat: int
     pool: Array  # in the order in which they are given
@@ -31,6 +33,8 @@ class Episode:
 class RatingSet:
     """Some of one listener's ratings, which give one supervector of that listener."""
 
+    TAG = "rating-set"
+
     listener: str
     role: Literal["train", "verify", "first half", "second half"]
     ratings: Array
@@ -39,6 +43,8 @@ class RatingSet:
 
 @dataclass(frozen=True)
 class Split:
+    TAG = "split"
+
     name: str
     train: Array  # rows of the recordings
     test: Array = field(default_factory=_no_rows)
@@ -52,6 +58,8 @@ class Split:
 @dataclass(frozen=True)
 class System:
     """A PLDA model to train."""
+
+    TAG = "system"
 
     name: str
     emotions: tuple[str, ...] = ()  # those that it sees; none stands for all
@@ -73,3 +81,8 @@ class Dataset:
         if task != self.task:
             raise PmerError(f"this stage is for {task}, and {self.name} is a {self.task} data set")
         return self
+
+    def training_ratings(self, split: Split) -> Ratings:
+        assert self.ratings
+        columns = vars(self.ratings).values()
+        return Ratings(*(column[split.train_ratings] for column in columns))

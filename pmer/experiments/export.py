@@ -71,9 +71,10 @@ def _read(
     recordings = given[Dataset].recordings if given else read_recordings(inputs)
     features, vectors = given.get(FeatureTable, recordings.imported), None
     if supervectors := given.get(Supervectors):
-        if supervectors.task != "speech" or split >= len(supervectors.splits):
+        if split >= len(supervectors.utterances):
             raise UsageError(f"the archive has no supervectors of utterances for split {split}")
-        vectors = _Vectors(supervectors.splits[split].ids, supervectors.splits[split].vectors)
+        items = supervectors.utterances[split].items
+        vectors = _Vectors(items.ids, items.vectors)
     elif features and features.signature.summary_width:
         vectors = _Vectors(features.ids, features.summaries)
     return recordings, features, vectors

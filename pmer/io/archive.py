@@ -16,10 +16,11 @@ import numpy as np
 from pmer import __version__
 from pmer.arrays import Array, texts
 from pmer.errors import PmerError
-from pmer.io.atomic import check_output, replacing
+from pmer.io.atomic import check_output, check_writable, replacing
+from pmer.io.migration import Record, from_format_1
 from pmer.io.rows import OpenFile, Rows
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 
@@ -87,7 +88,10 @@ def load(path: Path, *kinds: type[Content]) -> tuple[Content, Header]:
     with _opened(path) as (source, archive, header):
         for kind in kinds:
             if header.kind == kind.KIND:
-                return _build(header.layout, "", _classes(kind), source, archive), header
+                tree = _read(header.layout, "", source, archive)
+                if header.format_version == 1:
+                    tree = from_format_1(tree, header.origin.used)
+                return _build(tree, _classes(kind), path), header
     wanted = " or ".join(kind.KIND for kind in kinds)
     raise PmerError(f"{path} is an archive of kind {header.kind}, but {wanted} is needed here")
 
@@ -102,6 +106,7 @@ def check_replaceable(path: Path, kind: str, force: bool, *, if_damaged: bool = 
     check_output(path)
     if (path.exists() and not path.is_file()) or str(path) == "-":
         raise PmerError(f"an archive must be written to a file, not to {path}")
+    check_writable(path, force)
     if force or not path.exists() or not path.stat().st_size:
         return
     try:
@@ -169,7 +174,8 @@ def _allocate(archive: h5py.File, name: str, array: Array | Rows) -> int:
         dtype = h5py.string_dtype("utf-8", dtype.itemsize)
     plan = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     plan.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
-    dataset = archive.create_dataset(name, array.shape, dtype, dcpl=plan, fill_time="never")
+    plan.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
+    dataset = archive.create_dataset(name, array.shape, dtype, dcpl=plan)
     return dataset.id.get_offset()
 
 
@@ -186,24 +192,29 @@ def _describe(value: Any, name: str, arrays: dict[str, Array | Rows]) -> Any:
     if is_dataclass(value):
         parts = {each.name: getattr(value, each.name) for each in fields(value)}
         described = {key: _describe(part, _join(name, key), arrays) for key, part in parts.items()}
-        return {"class": type(value).__name__, "fields": described}
+        return {"type": _tag(type(value)), "fields": described}
+    if isinstance(value, dict):
+        return {"data": value}
     if isinstance(value, tuple | list):
         return [_describe(part, _join(name, n), arrays) for n, part in enumerate(value)]
     return value.item() if isinstance(value, np.generic | np.ndarray) else value
 
 
-def _build(
-    node: Any, name: str, classes: dict[str, type], source: OpenFile, archive: h5py.File
-) -> Any:
-    def build(part: Any, key: str | int) -> Any:
-        return _build(part, _join(name, key), classes, source, archive)
+def _read(node: Any, name: str, source: OpenFile, archive: h5py.File) -> Any:
+    """The stored tree with its arrays, as yet without classes."""
+
+    def read(part: Any, key: str | int) -> Any:
+        return _read(part, _join(name, key), source, archive)
 
     if isinstance(node, list):
-        return tuple(build(part, number) for number, part in enumerate(node))
+        return tuple(read(part, number) for number, part in enumerate(node))
     if not isinstance(node, dict):
         return node
-    if "class" in node:
-        return classes[node["class"]](**{k: build(part, k) for k, part in node["fields"].items()})
+    if "data" in node:
+        return node["data"]
+    if "fields" in node:
+        tag = node.get("type") or node["class"]
+        return Record(tag, {key: read(part, key) for key, part in node["fields"].items()})
     dataset = _dataset(archive, name)
     if "rows" in node:
         value, checksum = Rows(source, dataset.id.get_offset() or 0, *dataset.shape), node["rows"]
@@ -216,12 +227,30 @@ def _build(
     return value
 
 
+def _build(node: Any, classes: dict[str, Any], path: Path) -> Any:
+    if isinstance(node, tuple):
+        return tuple(_build(part, classes, path) for part in node)
+    if not isinstance(node, Record):
+        return node
+    known = fields(classes[node.tag]) if node.tag in classes else ()
+    if node.tag not in classes or set(node.fields) - {each.name for each in known}:
+        raise PmerError(f"{path} holds a {node.tag} that pmer {__version__} cannot read: upgrade")
+    absent = {each.name: each.metadata["absent"] for each in known if "absent" in each.metadata}
+    parts = {key: _build(part, classes, path) for key, part in node.fields.items()}
+    return classes[node.tag](**absent | parts)
+
+
+def _tag(stored: Any) -> str:
+    """What files call a class. It never changes, so the class's own name may."""
+    return getattr(stored, "KIND", None) or stored.TAG
+
+
 @cache
 def _classes(hint: Any) -> dict[str, type]:
-    """The dataclasses that a type can hold. A file can name no others."""
+    """The dataclasses that a type can hold, by tag. A file can name no others."""
     found, parts = {}, list(get_args(hint))
     if isinstance(hint, type) and is_dataclass(hint) and hint is not Rows:
-        found[hint.__name__] = hint
+        found[_tag(hint)] = hint
         parts = list(get_type_hints(hint).values())
     for part in parts:
         found |= _classes(part)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import struct
 import zlib
 from contextlib import suppress
@@ -69,14 +70,25 @@ class Cache:
         """Delete the entries used longest ago until the rest fit under the cap."""
         if self.cap_bytes == float("inf"):
             return
-        with suppress(OSError), os.scandir(self.folder) as entries:
-            states = [(entry.stat(), entry.path) for entry in entries]
+        with suppress(OSError):
+            states = [(entry.stat(), entry.path) for entry in self._entries()]
             excess = sum(state.st_size for state, _ in states) - self.cap_bytes
             for state, path in sorted(states, key=lambda each: each[0].st_mtime_ns):
                 if excess <= 0:
                     break
                 Path(path).unlink(missing_ok=True)
                 excess -= state.st_size
+
+    def clear(self) -> None:
+        """The folder goes too, unless it holds something else."""
+        with suppress(OSError):
+            for entry in self._entries():
+                Path(entry.path).unlink(missing_ok=True)
+            self.folder.rmdir()
+
+    def _entries(self) -> list[os.DirEntry[str]]:
+        with os.scandir(self.folder) as entries:
+            return [entry for entry in entries if re.fullmatch("[0-9a-f]{40}", entry.name)]
 
     def _path(self, key: str) -> Path:
         name = hashlib.sha256(f"{__version__} {key}".encode(errors="surrogateescape"))

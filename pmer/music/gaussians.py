@@ -6,6 +6,8 @@ import numpy as np
 
 from pmer.arrays import Array
 
+GAUSSIAN_COLUMNS = ("valence", "arousal", "valence_var", "arousal_var", "covariance")
+
 
 def invert(covariance: Array) -> tuple[Array, Array]:
     """The inverses and determinants of … × 2 × 2 symmetric matrices, without a call for each."""
@@ -41,7 +43,7 @@ class Gaussians(NamedTuple):
         return x * cross + precision[..., 1, 1] * y * y, determinant
 
 
-class Mixture(NamedTuple):
+class SongMixtures(NamedTuple):
     """One set of components, weighted in its own way for each song."""
 
     weights: Array  # N × K
@@ -77,3 +79,12 @@ def normalise(log_joint: Array) -> tuple[Array, Array]:
 def outer(vectors: Array) -> Array:
     """Each vector's product with its own transpose."""
     return vectors[..., :, None] * vectors[..., None, :]
+
+
+def pack(gaussians: Gaussians) -> Array:
+    """As rows of GAUSSIAN_COLUMNS."""
+    return np.column_stack([gaussians.mean, gaussians.covariance[:, [0, 1, 0], [0, 1, 1]]])
+
+
+def unpack(rows: Array) -> Gaussians:
+    return Gaussians(rows[..., :2], rows[..., [[2, 4], [4, 3]]])

@@ -1,4 +1,4 @@
-"""Training, adapting, predicting and suggesting, on the stages' code."""
+"""Training, adapting, predicting and suggesting."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -12,12 +12,6 @@ from pmer.data.matching import SongIndex, rated_songs
 from pmer.data.ratings import Rating, RatingSource, Scale, read_ratings, values_of
 from pmer.data.sources import Sources, read_recordings
 from pmer.errors import PmerError, UsageError
-from pmer.experiments.dataset import Dataset, Split
-from pmer.experiments.stages.background import train_song_model
-from pmer.experiments.stages.features import extract_features
-from pmer.experiments.stages.trained import Training
-from pmer.experiments.stages.ubm import train_ubm
-from pmer.io.cache import Cache
 from pmer.music.library import Library
 from pmer.music.model import (
     UNNAMED_LISTENER,
@@ -44,15 +38,7 @@ def train(
 ) -> MusicModel:
     """Train a background model on many listeners' ratings, or on mean ratings."""
     settings, workers, rows = load_settings(config), Workers(jobs), read_ratings(ratings, scale)
-    rated, table = rated_songs(read_recordings(songs), rows)
-    features = extract_features(rated, "music", settings, workers, Cache.of_user())
-    split = Split(
-        "the training set", np.arange(len(rated)), train_ratings=np.arange(len(table.songs))
-    )
-    dataset = Dataset("songs", "music", rated, (split,), table)
-    ubm = train_ubm(dataset, split, features, settings, workers)
-    model = train_song_model(dataset, split, features, ubm, settings, workers)
-    return MusicModel(Training.of("music", settings, features, table), model)
+    return MusicModel.fit(*rated_songs(read_recordings(songs), rows), settings, workers)
 
 
 def adapt(

@@ -21,7 +21,7 @@ class Library:
 
     @classmethod
     def of(cls, songs: Recordings, model: ListenerModel, workers: Workers) -> "Library":
-        features = model.base.training.features_of(songs, workers)
+        features = model.base.features_of(songs, workers)
         encoded = model.base.songs.encode(features, np.arange(len(songs)), workers)
         return cls(songs, encoded, features.errors, features.seconds)
 

@@ -47,10 +47,10 @@ def fit_transforms(
     gram = gram.reshape(*gram.shape[:-1], 6, 6)
     # Equation 4 is solved for the step from w̄, so a vanishing ridge gives a singular group the
     # solution nearest the identity.
-    pull = precisions @ (sums - counts[..., None] * means)[..., None] * extended[..., None, :]
-    pull = membership @ pull.reshape(*pull.shape[:-2], 6)
+    gradient = precisions @ (sums - counts[..., None] * means)[..., None] * extended[..., None, :]
+    gradient = membership @ gradient.reshape(*gradient.shape[:-2], 6)
     ridge = _prior_precision(share.sum(axis=-1), gram, settings)
-    step = np.linalg.solve(gram + ridge[..., None, None] * np.eye(6), pull[..., None])
+    step = np.linalg.solve(gram + ridge[..., None, None] * np.eye(6), gradient[..., None])
     return IDENTITY + step.reshape(*step.shape[:-2], 2, 3)
 
 
@@ -61,8 +61,8 @@ def untied_means(
     reach = (1 + np.vecdot(means, means))[..., None, None] * precisions
     gram = counts[..., None, None] * reach
     ridge = _prior_precision(counts, gram, settings)
-    pull = reach @ (sums - counts[..., None] * means)[..., None]
-    return means + (invert(gram + ridge[..., None, None] * np.eye(2))[0] @ pull)[..., 0]
+    gradient = reach @ (sums - counts[..., None] * means)[..., None]
+    return means + (invert(gram + ridge[..., None, None] * np.eye(2))[0] @ gradient)[..., 0]
 
 
 def apply_transforms(transforms: Array, means: Array) -> Array:

@@ -9,16 +9,25 @@ import numpy as np
 
 from pmer import starter
 from pmer.arrays import Array, blanks, texts
+from pmer.config import Settings
+from pmer.data.extraction import extract_features
+from pmer.data.feature_table import FeatureTable
+from pmer.data.ratings import Ratings
+from pmer.data.recordings import Recordings
 from pmer.data.sources import Pathlike
+from pmer.data.training import Training
 from pmer.errors import PmerError
-from pmer.experiments.stages.background import SongModel
-from pmer.experiments.stages.trained import Training
 from pmer.io import archive
 from pmer.io.atomic import editing
+from pmer.music.aeg.acoustic import train_acoustic_model
 from pmer.music.background import Listener
+from pmer.music.features import extractor
 from pmer.music.settings import AdaptSettings
+from pmer.music.song_model import SongModel, train_song_model
+from pmer.parallel import Workers
 
 UNNAMED_LISTENER = "me"
+SECTIONS = ("seed", "music_features", "acoustic", "background", "adaptation")
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,22 @@ class MusicModel:
     training: Training
     songs: SongModel
 
+    @classmethod
+    def fit(
+        cls, songs: Recordings, ratings: Ratings, settings: Settings, workers: Workers
+    ) -> "MusicModel":
+        """Stages 1 to 3 of a recipe run these same steps on each split."""
+        features = extract_features(songs, extractor(settings.music_features), workers)
+        rows = np.flatnonzero(features.usable)
+        acoustic = train_acoustic_model(features, rows, settings.acoustic, settings.seed, workers)
+        model = train_song_model(songs, features, ratings, acoustic, settings, workers)
+        return cls(Training.of(settings, SECTIONS, features, ratings), model)
+
+    def features_of(self, songs: Recordings, workers: Workers) -> FeatureTable:
+        """By the version of the extractor that the model was trained on."""
+        own = extractor(self.training.settings.music_features)
+        return self.training.features_of(songs, own, workers)
+
     def save(self, path: Pathlike, *, force: bool = False) -> None:
         self.training.save(Path(path), self, force)
 
@@ -35,6 +60,8 @@ class MusicModel:
 @dataclass(frozen=True)
 class GivenRatings:
     """Ratings with all that adaptation needs of their songs, so that the audio may go."""
+
+    TAG = "given-ratings"
 
     listeners: Array
     songs: Array

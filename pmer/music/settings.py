@@ -1,6 +1,6 @@
 """Settings of the music pipeline. The defaults are the `default` config."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Method = Literal["map", "mllr", "maplr", "bayes"]
@@ -9,6 +9,7 @@ Tying = Literal["quadrant", "single", "none"]
 
 @dataclass(frozen=True)
 class MusicFeatureSettings:
+    version: Literal[1] = field(default=1, metadata={"absent": 1})  # of the extractor
     frames: bool = False  # keep the paper's 70 features of every frame
     summary: bool = True  # one vector a song: frame statistics, rhythm and harmony
     encoder: str = ""  # name or folder of a Whisper model whose statistics join the summary
@@ -37,9 +38,11 @@ class BackgroundSettings:
 
 @dataclass(frozen=True)
 class AdaptSettings:
+    TAG = "adapt-settings"
+
     method: Method = "bayes"  # bayes: the learned prior over listeners; the rest: the paper's
     tying: Tying = "quadrant"  # mllr, maplr: which components share a transform
     c: float = 0.0  # maplr: C of equation 5; 0: as chosen on the background listeners
-    beta: float = 0.0  # map: relevance factor; 0: as chosen on the background listeners
+    beta: float = 0.0  # map: β, the weight of the prior; 0: as chosen on the background listeners
     tau: float = 5.0  # maplr: ratings that a group takes before its prior starts to fade
     iterations: int = 0  # map, mllr, maplr: of EM; 0: as chosen on the background listeners

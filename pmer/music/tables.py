@@ -7,10 +7,9 @@ import numpy as np
 from pmer.arrays import Array
 from pmer.data.sources import Pathlike
 from pmer.errors import causes_by_id
-from pmer.experiments.stages.adapt import GAUSSIAN_COLUMNS, pack
 from pmer.io import outputs
 from pmer.io.tables import write_table
-from pmer.music.gaussians import Gaussians
+from pmer.music.gaussians import GAUSSIAN_COLUMNS, Gaussians, pack
 
 
 @dataclass(frozen=True)

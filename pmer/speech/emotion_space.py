@@ -21,6 +21,8 @@ _CENTRING = 0.7
 class EmotionSpace:
     """A PLDA model in diagonal form. The baseline, which fits nothing, has no `transform`."""
 
+    TAG = "emotion-space"
+
     classes: Array
     mean: Array  # dimensions
     transform: Array | None = None  # dimensions × rank; gives unit variance within a class

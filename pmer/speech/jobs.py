@@ -1,53 +1,25 @@
-"""Training a speech model and clustering with it, on the stages' code."""
+"""Training a speech model and clustering with it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os.path import normpath
 from pathlib import Path
-from typing import ClassVar
 
 import numpy as np
 
-from pmer import starter
 from pmer.arrays import Array, texts
 from pmer.config import Settings, load_settings
-from pmer.core.gmm import Gmm
 from pmer.data.recordings import Recordings
 from pmer.data.sources import Pathlike, Sources, read_recordings
 from pmer.errors import PmerError, UsageError
-from pmer.experiments.dataset import Dataset, Split
-from pmer.experiments.stages.features import extract_features
-from pmer.experiments.stages.plda import train_space
-from pmer.experiments.stages.supervectors import utterance_split, utterance_vectors
-from pmer.experiments.stages.trained import Training
-from pmer.experiments.stages.ubm import train_ubm
-from pmer.io import archive
-from pmer.io.cache import Cache
 from pmer.parallel import Workers
 from pmer.speech import clustering
 from pmer.speech.clusters import Clusters
-from pmer.speech.emotion_space import EmotionSpace
+from pmer.speech.model import SpeechModel, load
 from pmer.speech.turns import cut_at_pauses
 
 # By id, or in the order of the rows, keys or files that were given.
 Labels = Mapping[str, str] | Sequence[str] | Array
-
-
-@dataclass(frozen=True)
-class SpeechModel:
-    KIND: ClassVar[str] = "speech-model"
-
-    training: Training
-    ubm: Gmm | None
-    space: EmotionSpace
-
-    def save(self, path: Pathlike, *, force: bool = False) -> None:
-        self.training.save(Path(path), self, force)
-
-
-def load(path: Pathlike | None = None) -> SpeechModel:
-    """Without a path, the starter model."""
-    return archive.load(Path(path or starter.SPEECH), SpeechModel)[0]
 
 
 def train(
@@ -67,14 +39,7 @@ def train(
             f"{len(unlabelled)} of {len(clips)} recordings, such as {unlabelled[0]}, have no "
             "emotion: give a CSV with an emotion column, a Kaldi utt2emo, or --emotion-folders"
         )
-    clips = cut_at_pauses(clips, workers)
-    features = extract_features(clips, "speech", settings, workers, Cache.of_user())
-    split = Split("the training set", np.arange(len(clips)))
-    dataset = Dataset("recordings", "speech", clips, (split,))
-    gmm = train_ubm(dataset, split, features, settings, workers).gmm
-    vectors = utterance_split(dataset, split, features, gmm, settings, workers)
-    training = Training.of("speech", settings, features, (clips.emotions, clips.speakers))
-    return SpeechModel(training, gmm, train_space(vectors, dataset.systems[0], settings))
+    return SpeechModel.fit(cut_at_pauses(clips, workers), settings, workers)
 
 
 def cluster(
@@ -102,9 +67,9 @@ def cluster(
     clips = cut_at_pauses(
         _labelled(read_recordings(recordings), recordings, speakers=speakers), workers
     )
-    features = model.training.features_of(clips, workers)
+    features = model.features_of(clips, workers)
     rows = np.flatnonzero(features.usable)
-    vectors = utterance_vectors(model.ubm, features, rows, settings, workers)
+    vectors = model.vectors_of(features, rows, workers)
     known = clips.voices[rows].astype(str) if any(clips.speakers[rows]) else None
     found = clustering.cluster(
         model.space,

@@ -17,6 +17,8 @@ class Scaling:
     their proportions: a component that frames seldom visit should count for little.
     """
 
+    TAG = "scaling"
+
     deviations: Array  # of each column
     summary_size: int
 

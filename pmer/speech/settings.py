@@ -1,11 +1,12 @@
 """Settings of the speech pipeline. The defaults are `--config default`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 
 @dataclass(frozen=True)
 class SpeechFeatureSettings:
+    version: Literal[1] = field(default=1, metadata={"absent": 1})  # of the extractor
     style: Literal["pmer", "kaldi"] = "pmer"  # kaldi: Kaldi's default MFCCs, without dither
     deltas: bool = True  # add first and second deltas to the 13 MFCCs
     drop_silence: bool = True  # leave out frames far below the loudest one

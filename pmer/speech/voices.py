@@ -23,6 +23,8 @@ _FIRST_DAMPING, _SECOND_DAMPING = 0.15, 0.3
 class VoiceSpace:
     """Whitens voice prints of unit variance by their covariance within a training speaker."""
 
+    TAG = "voice-space"
+
     columns: Array
     transform: Array
 

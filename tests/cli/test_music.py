@@ -4,8 +4,8 @@ import shutil
 import numpy as np
 import pytest
 
+from pmer.data.extraction import Extractor
 from pmer.experiments.corpora.synthetic import song
-from pmer.experiments.stages import features
 from tests.support import PROGRAM, pmer, process, read_csv, write, write_audio
 
 NUMBERS = ("valence", "arousal", "valence_var", "arousal_var", "covariance")
@@ -215,10 +215,8 @@ def test_a_song_is_followed_through_time(here, music_model):
 
 
 def test_features_are_reused_until_a_file_changes(songs, music_model, here, monkeypatch):
-    analysed, analyse = [], features._Extractor._analyse
-    monkeypatch.setattr(
-        features._Extractor, "_analyse", lambda *all: analysed.append(all) or analyse(*all)
-    )
+    analysed, analyse = [], Extractor.analyse
+    monkeypatch.setattr(Extractor, "analyse", lambda *all: analysed.append(all) or analyse(*all))
     monkeypatch.setenv("XDG_CACHE_HOME", str(here / "cache"))
     common = songs, "--model", music_model, "--nj", 1
     first = predict(*common)

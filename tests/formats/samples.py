@@ -67,7 +67,12 @@ def write_samples(folder, scratch):
     write_table(scratch / "ratings.csv", ["song", "valence", "arousal", "listener"], ratings)
     for task, stages, source, kept in (
         ("speech", SPEECH_STAGES, [scratch / "frames.ark"], "data feats ubm vectors plda clusters"),
-        ("music", MUSIC_STAGES, [scratch, "--scale", -1, 1], "data feats aeg adapted"),
+        (
+            "music",
+            MUSIC_STAGES,
+            [scratch, "--scale", -1, 1],
+            "data feats aeg adapted vectors plda clusters",
+        ),
     ):
         support.pmer(
             "prepare", f"custom_{task}", *source, scratch / task / "data.h5", "--config", config

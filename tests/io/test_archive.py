@@ -1,5 +1,5 @@
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import h5py
@@ -17,6 +17,8 @@ from pmer.io.rows import Rows, spooled
 
 @dataclass(frozen=True)
 class Part:
+    TAG = "part"
+
     values: Array
     note: str | None
 
@@ -64,7 +66,7 @@ def test_archives_round_trip(tmp_path_factory, ids, frames, values, note):
 
 def test_plain_h5py_reads_an_archive(stored):
     with h5py.File(stored) as file:
-        assert (file.attrs["kind"], file.attrs["format_version"]) == ("whole", 1)
+        assert (file.attrs["kind"], file.attrs["format_version"]) == ("whole", 2)
         assert file["ids"].asstr()[:].tolist() == ["a", "a/b", "müde"]
         assert file["rows"][:].sum() == 120
 
@@ -134,3 +136,20 @@ def test_damage_is_refused_or_harmless(stored):
             assert "a.h5" in str(error)
             refused += 1
     assert refused > 100
+
+
+def test_a_class_may_be_renamed_and_gain_fields(tmp_path):
+    @dataclass(frozen=True)
+    class Later:
+        KIND: ClassVar[str] = "other"
+
+        plain: int = 1
+        changed: int = field(default=2, metadata={"absent": 3})
+        data: dict = field(default_factory=lambda: {"a.b": [1]})
+
+    archive.save(tmp_path / "old.h5", Other(), archive.Origin())
+    assert archive.load(tmp_path / "old.h5", Later)[0] == Later(1, 3)
+    archive.save(tmp_path / "new.h5", Later(), archive.Origin())
+    assert archive.load(tmp_path / "new.h5", Later)[0] == Later(1, 2)
+    with pytest.raises(PmerError, match="cannot read: upgrade"):
+        archive.load(tmp_path / "new.h5", Other)

@@ -5,7 +5,7 @@ from sklearn.preprocessing import StandardScaler
 
 from pmer.core.gmm import train_gmm
 from pmer.errors import PmerError
-from pmer.music.aeg.acoustic import fit_frame_front_end, fit_vector_front_end, song_posterior
+from pmer.music.aeg.acoustic import AcousticModel, fit_frame_front_end, fit_vector_front_end
 from pmer.music.settings import AcousticSettings
 
 
@@ -35,7 +35,7 @@ def test_a_song_shorter_than_a_block_is_one_block(songs):
 def test_posteriors_sum_to_one_and_tell_the_kinds_apart(songs):
     front_end = fit_frame_front_end(songs, AcousticSettings())
     gmm = train_gmm(np.vstack([front_end.transform(song) for song in songs]), 4, 10)
-    posteriors = np.array([song_posterior(front_end, gmm, song) for song in songs])
+    posteriors = np.array([AcousticModel(gmm, front_end).posterior(song) for song in songs])
     np.testing.assert_allclose(posteriors.sum(axis=1), 1, atol=1e-5)
     assert (posteriors[::2] @ posteriors[1::2].T).max() < 1e-3
 

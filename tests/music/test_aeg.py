@@ -6,7 +6,7 @@ from scipy.stats import multivariate_normal
 from pmer.errors import PmerError
 from pmer.music.aeg import adapt_means
 from pmer.music.background import suggest, train_background
-from pmer.music.gaussians import Mixture
+from pmer.music.gaussians import SongMixtures
 from pmer.music.settings import AdaptSettings, BackgroundSettings
 
 # Three components in one quadrant, two in another, one in a third, and none in the last.
@@ -36,7 +36,9 @@ def responsibilities(posteriors, values):
 
 
 def adapted(posteriors, values, **settings):
-    return adapt_means(Mixture(posteriors, MEANS, COVARIANCES), values, AdaptSettings(**settings))
+    return adapt_means(
+        SongMixtures(posteriors, MEANS, COVARIANCES), values, AdaptSettings(**settings)
+    )
 
 
 def train(posteriors, values, listeners=None, **settings):
@@ -60,7 +62,7 @@ def test_yes_or_no_ratings_and_an_unused_component_leave_covariances_floored():
 
 def test_the_single_gaussian_has_the_moments_of_the_mixture():
     weights = np.array([0.3, 0.1, 0, 0.2, 0.1, 0.3])
-    gaussians = Mixture(weights[None], MEANS, COVARIANCES).collapse()
+    gaussians = SongMixtures(weights[None], MEANS, COVARIANCES).collapse()
     mean = weights @ MEANS
     covariance = np.cov(MEANS.T, aweights=weights, bias=True) + np.tensordot(
         weights, COVARIANCES, 1
@@ -126,10 +128,10 @@ def test_listeners_who_differ_get_a_weaker_prior_than_listeners_who_are_alike():
     alike, differing = (
         train(posteriors, (values + k * offsets[listeners]).clip(-1, 1), listeners) for k in (0, 1)
     )
-    firm, weak = (m.relevance.resolve(AdaptSettings("maplr")) for m in (alike, differing))
+    firm, weak = (m.prior_strength.resolve(AdaptSettings("maplr")) for m in (alike, differing))
     assert weak.c < firm.c and weak.beta < firm.beta
-    assert alike.relevance.resolve(AdaptSettings("maplr", c=7)).c == 7
-    assert alike.relevance.resolve(AdaptSettings("mllr", c=7)).c == 0
+    assert alike.prior_strength.resolve(AdaptSettings("maplr", c=7)).c == 7
+    assert alike.prior_strength.resolve(AdaptSettings("mllr", c=7)).c == 0
 
 
 @pytest.mark.parametrize("method", ["map", "mllr", "maplr"])

@@ -7,8 +7,9 @@ import scipy.signal
 import scipy.stats
 
 from pmer.core import encoder
+from pmer.core.framing import summarise_frames
 from pmer.errors import PmerError
-from pmer.music.features import FRAME_NAMES, RATE, extract, spectral, summarise_frames
+from pmer.music.features import FRAME_NAMES, RATE, extract, spectral
 from pmer.music.features.harmony import harmony_summary
 from pmer.music.features.rhythm import rhythm_summary
 from pmer.music.features.spectral import FFT_LENGTH, FRAME_LENGTH, FREQUENCIES, HOP

@@ -4,7 +4,7 @@ from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal
 
-from pmer.music.kernel.columns import fit_normal_scores, relevance_objective
+from pmer.music.kernel.columns import ard_objective, fit_normal_scores
 from pmer.music.kernel.consensus import consensus
 from pmer.music.kernel.regression import train_regression
 from pmer.music.ratings import TrainingRatings
@@ -28,7 +28,7 @@ def test_columns_of_any_unit_and_skew_become_about_normal():
     np.testing.assert_allclose(scaling.apply(np.full((1, 5), 1e30))[0], scores.max(axis=0))
 
 
-def test_the_relevance_objective_is_a_marginal_likelihood_with_the_right_gradient():
+def test_the_ard_objective_is_a_marginal_likelihood_with_the_right_gradient():
     rng = np.random.default_rng(0)
     data = scores, targets, weights = (
         rng.normal(size=(30, 4)),
@@ -40,11 +40,11 @@ def test_the_relevance_objective_is_a_marginal_likelihood_with_the_right_gradien
     covariance = np.exp(0.3 - np.exp(-1) * cdist(scores, scores, "sqeuclidean"))
     covariance += np.diag(np.exp(-0.5) / weights)
     expected = -multivariate_normal(cov=covariance).logpdf(targets.T).sum() - 30 * np.log(2 * np.pi)
-    assert relevance_objective(parameters, *data)[0] == pytest.approx(expected)
+    assert ard_objective(parameters, *data)[0] == pytest.approx(expected)
 
     parameters[:4] = rng.normal(size=4)
-    numerical = approx_fprime(parameters, lambda p: relevance_objective(p, *data)[0], 1e-7)
-    np.testing.assert_allclose(relevance_objective(parameters, *data)[1], numerical, atol=1e-4)
+    numerical = approx_fprime(parameters, lambda p: ard_objective(p, *data)[0], 1e-7)
+    np.testing.assert_allclose(ard_objective(parameters, *data)[1], numerical, atol=1e-4)
 
 
 def test_a_curve_in_two_of_forty_columns_is_found():

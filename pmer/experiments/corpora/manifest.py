@@ -14,14 +14,16 @@ from pmer.io.tables import Table
 _SEXES = {"f": "f", "female": "f", "m": "m", "male": "m"}
 
 
-def read_speech(source: Path, command_output: Path | None = None) -> Recordings:
-    """Labelled speech: a folder with manifest.csv, such a table, or a Kaldi data directory."""
-    recordings = read_recordings(_manifest(source), command_output=command_output)
+def read_speech(*sources: Path, command_output: Path | None = None) -> Recordings:
+    """Labelled corpora: each a folder with manifest.csv, such a table, or a Kaldi directory."""
+    listings = [_manifest(source) for source in sources]
+    recordings = read_recordings(listings, command_output=command_output, as_corpora=True)
     for column, labels in (("speaker", recordings.speakers), ("emotion", recordings.emotions)):
         if len(lacking := np.flatnonzero(labels == "")):
             raise PmerError(
-                f"{source}: {recordings.ids[lacking[0]]} has no {column}; an experiment needs a "
-                "manifest.csv with path, speaker and emotion, or a Kaldi data directory"
+                f"{', '.join(map(str, sources))}: {recordings.ids[lacking[0]]} has no {column}; "
+                "an experiment needs a manifest.csv with path, speaker and emotion, "
+                "or a Kaldi data directory"
             )
     return replace(recordings, emotions=texts(name.lower() for name in recordings.emotions))
 

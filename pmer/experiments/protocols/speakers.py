@@ -65,19 +65,18 @@ def custom(request: Request) -> Dataset:
     """One source is split by speaker. Of several, the last is the test set."""
     if not request.sources:
         raise UsageError(f"{request.name} needs a manifest or a Kaldi data directory")
-    parts = [
-        cut_at_pauses(manifest.read_speech(source, request.command_output), request.workers)
-        for source in request.sources
-    ]
-    if len(parts) == 1:
-        recordings = parts[0]
+
+    def read(*sources: Path) -> Recordings:
+        clips = manifest.read_speech(*sources, command_output=request.command_output)
+        return cut_at_pauses(clips, request.workers)
+
+    *training, last = request.sources
+    if not training:
+        recordings = read(last)
         splits = _speaker_folds(recordings, np.ones(len(recordings), bool), request)
     else:
-        # Ids get a prefix, but speakers do not, so that scoring sees one who is on both sides.
-        names = [*(f"train{number}" for number in range(1, len(parts))), "test"]
-        recordings = join(
-            [replace(p, ids=f"{n}/" + p.ids) for n, p in zip(names, parts, strict=True)]
-        )
+        parts = {"train": read(*training), "test": read(last)}
+        recordings = join([replace(part, ids=f"{n}/" + part.ids) for n, part in parts.items()])
         tested = np.array([name.startswith("test/") for name in recordings.ids])
         splits = (_split("test", np.ones(len(recordings), bool), tested),)
     five = set(recordings.emotions) == set(FIVE_EMOTIONS)
@@ -99,7 +98,7 @@ def _read(corpus: str, folder: Path, request: Request) -> tuple[Recordings, tupl
         )
     if corpus == "timit":
         return read_recordings(folder), ()
-    recordings = manifest.read_speech(folder, request.command_output)
+    recordings = manifest.read_speech(folder, command_output=request.command_output)
     if corpus == "ldc":
         recordings = _ldc_as_five(recordings, request)
     if missing := set(FIVE_EMOTIONS) - set(recordings.emotions):

@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from pmer.arrays import Array
 from pmer.experiments.scoring import metrics, trials
 from pmer.experiments.scoring.results import Results
-from pmer.experiments.stages.cluster import Clusters, Outcome
+from pmer.experiments.stages.cluster import Outcome, Outcomes
 from pmer.experiments.stages.supervectors import Supervectors
 
 ACCURACY, RECALL = "Accuracy (%)", "Unweighted recall (%)"
@@ -33,7 +33,7 @@ _DENDROGRAM_LEAVES = 2000
 class SpeechScores:
     """Each figure is the mean over the splits."""
 
-    def __init__(self, vectors: Supervectors, clusters: Clusters) -> None:
+    def __init__(self, vectors: Supervectors, clusters: Outcomes) -> None:
         self.vectors = vectors
         self.outcomes: dict[tuple[str, str], list[Outcome]] = defaultdict(list)
         for outcome in clusters.outcomes:
@@ -73,9 +73,15 @@ class SpeechScores:
     def rows(self) -> Iterator[tuple[Any, ...]]:
         for (system, trial), outcomes in self.outcomes.items():
             for outcome in outcomes if trial in (trials.ALL, trials.SPEAKERS_KNOWN) else ():
-                split, rows = self.vectors.splits[outcome.split], outcome.rows
-                matched = metrics.matched_classes(split.classes[rows], outcome.labels)
-                columns = split.ids[rows], split.speakers[rows], split.classes[rows], outcome.labels
+                split, rows = self.vectors.utterances[outcome.split], outcome.rows
+                assert outcome.confidence is not None
+                matched = metrics.matched_classes(split.items.emotions[rows], outcome.labels)
+                columns = (
+                    split.items.ids[rows],
+                    split.items.speakers[rows],
+                    split.items.emotions[rows],
+                    outcome.labels,
+                )
                 for row in zip(*columns, matched, outcome.confidence, strict=True):
                     yield split.name, system, trial, *row
 
@@ -93,7 +99,7 @@ class SpeechScores:
         return measures
 
     def _truth(self, outcome: Outcome, rows: Array) -> Array:
-        emotions = self.vectors.splits[outcome.split].classes[rows].astype(str)
+        emotions = self.vectors.utterances[outcome.split].items.emotions[rows].astype(str)
         return (
             np.where(emotions == "neutral", "neutral", "other")
             if outcome.trial == trials.NEUTRAL_OR_NOT
@@ -134,7 +140,7 @@ class SpeechScores:
         truth, matched = np.concatenate(truths), np.concatenate(matches)
         emotions = trials.in_usual_order(truth)
         counts = [[np.sum((truth == a) & (matched == b)) for b in emotions] for a in emotions]
-        confidence = np.concatenate([outcome.confidence for outcome in outcomes])
+        confidence = np.concatenate([o.confidence for o in outcomes if o.confidence is not None])
         fifths = [
             rows for rows in np.array_split(np.argsort(confidence, kind="stable"), 5) if len(rows)
         ]
@@ -147,7 +153,7 @@ class SpeechScores:
         }
         if 1 < len(truths[0]) <= _DENDROGRAM_LEAVES:
             leaves = [emotions.index(name) for name in truths[0]]
-            name = self.vectors.splits[outcomes[0].split].name
+            name = self.vectors.utterances[outcomes[0].split].name
             figures["dendrogram"] = {
                 "split": name,
                 "tree": outcomes[0].tree,

@@ -9,13 +9,13 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
 from pmer.arrays import Array
+from pmer.experiments.listener_space import ListenerSpace
 from pmer.experiments.scoring.metrics import equal_error_rate
 from pmer.experiments.scoring.results import Results, draws
 from pmer.experiments.scoring.trials import LISTENER_GROUPS
-from pmer.experiments.stages.cluster import Clusters
-from pmer.experiments.stages.plda import BASELINE, Spaces
+from pmer.experiments.stages.cluster import Outcomes
+from pmer.experiments.stages.plda import Spaces
 from pmer.experiments.stages.supervectors import Supervectors
-from pmer.speech.emotion_space import same_class_scores
 
 COLUMNS = ("split", "system", "trial", "listener", "campaign", "group")
 
@@ -23,25 +23,21 @@ COLUMNS = ("split", "system", "trial", "listener", "campaign", "group")
 def add_verification(results: Results, vectors: Supervectors, spaces: Spaces) -> None:
     """The equal error rate of "same listener?" on disjoint sets of ratings of one campaign."""
     scores, firsts, seconds = defaultdict(list), [], []
-    for split, own in zip(vectors.splits, spaces.splits, strict=True):
+    for split, own in zip(vectors.listeners, spaces.splits, strict=True):
         rows = np.flatnonzero(split.roles == "verify")
-        if not own or not len(rows) or split.offsets is None:
+        if not own or not len(rows):
             continue
         campaigns, points, offsets = (
-            split.corpora[rows],
+            split.campaigns[rows],
             split.vectors.take(rows)[:],
             split.offsets[rows],
         )
         a, b = np.nonzero(np.triu(campaigns[:, None] == campaigns, 1))
-        firsts.append(split.classes[rows[a]])
-        seconds.append(split.classes[rows[b]])
+        firsts.append(split.listeners[rows[a]])
+        seconds.append(split.listeners[rows[b]])
         for system, space in zip(spaces.systems, own, strict=True):
-            matrix = (
-                -cdist(points, points)
-                if system == BASELINE
-                else same_class_scores(space, points, points)
-            )
-            scores[system.name].append(matrix[a, b])
+            assert isinstance(space, ListenerSpace)
+            scores[system.name].append(space.similarities(points)[a, b])
         scores["offset alone"].append(-cdist(offsets, offsets)[a, b])
     if not firsts:
         return
@@ -56,17 +52,17 @@ def add_verification(results: Results, vectors: Supervectors, spaces: Spaces) ->
         results.put(title, name, "same campaign", _error_rate(pooled, same), np.array(resamples))
 
 
-def add_groups(results: Results, vectors: Supervectors, clusters: Clusters) -> None:
+def add_groups(results: Results, vectors: Supervectors, clusters: Outcomes) -> None:
     """ARI is 0 for unrelated groupings and 1 for equal ones."""
     found = {(each.split, each.system, each.trial): each for each in clusters.outcomes}
     for system in dict.fromkeys(system for _, system, _ in found):
         for k in LISTENER_GROUPS:
             halves, campaigns = [], []
-            for number, split in enumerate(vectors.splits):
+            for number, split in enumerate(vectors.listeners):
                 if first := found.get((number, system, f"{k} groups, first half")):
                     second = found[number, system, f"{k} groups, second half"]
                     halves.append(adjusted_rand_score(first.labels, second.labels))
-                    if len(set(own := split.corpora[first.rows])) > 1:
+                    if len(set(own := split.campaigns[first.rows])) > 1:
                         campaigns += [
                             adjusted_rand_score(own, each.labels) for each in (first, second)
                         ]
@@ -80,16 +76,16 @@ def add_groups(results: Results, vectors: Supervectors, clusters: Clusters) -> N
                     )
 
 
-def rows(vectors: Supervectors, clusters: Clusters) -> Iterator[tuple[Any, ...]]:
+def rows(vectors: Supervectors, clusters: Outcomes) -> Iterator[tuple[Any, ...]]:
     for outcome in clusters.outcomes:
-        split = vectors.splits[outcome.split]
+        split = vectors.listeners[outcome.split]
         for row, group in zip(outcome.rows, outcome.labels, strict=True):
             yield (
                 split.name,
                 outcome.system,
                 outcome.trial,
-                split.classes[row],
-                split.corpora[row],
+                split.listeners[row],
+                split.campaigns[row],
                 group,
             )
 

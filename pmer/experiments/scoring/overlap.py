@@ -19,7 +19,8 @@ def _in_split(dataset: Dataset, split: Split, features: FeatureTable) -> Iterato
     clips, ratings = dataset.recordings, dataset.ratings
     train = split.train if split.ubm is None else np.union1d(split.train, split.ubm)
     for what, values in (
-        ("speakers", clips.voices),
+        # A test set of no named corpus may share a speaker with any of them.
+        ("speakers", clips.voices if any(clips.corpora[split.test]) else clips.speakers),
         ("recordings", clips.ids),
         ("groups", clips.groups),
     ):

@@ -13,7 +13,8 @@ from pmer.data.feature_table import FeatureTable
 from pmer.experiments.dataset import Dataset
 from pmer.experiments.scoring import metrics
 from pmer.experiments.scoring.results import Results, cell, draws
-from pmer.experiments.stages.adapt import GAUSSIAN_COLUMNS, Predictions, unpack
+from pmer.experiments.stages.adapt import Predictions
+from pmer.music.gaussians import GAUSSIAN_COLUMNS, unpack
 
 COLUMNS = (
     "split",

@@ -51,12 +51,13 @@ def emotion_trials(emotions: Array, test: Array, linkage: str) -> Iterator[Trial
         yield subset(f"{PAIR}{pair[0]}, {pair[1]}", pair)
 
 
-def listener_trials(roles: Array) -> Iterator[Trial]:
+def listener_trials(roles: Array) -> Iterator[tuple[str, Array, int]]:
+    """The name, the rows and the number of groups."""
     """Each half of every listener's ratings, so that the groups can be compared between halves."""
     for k in LISTENER_GROUPS:
         for half in ("first half", "second half"):
             if len(rows := np.flatnonzero(roles == half)) > k:
-                yield Trial(f"{k} groups, {half}", rows, k)
+                yield f"{k} groups, {half}", rows, k
 
 
 def in_usual_order(emotions: Array) -> list[str]:

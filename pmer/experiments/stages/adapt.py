@@ -12,14 +12,14 @@ from pmer.config import Settings
 from pmer.data.feature_table import FeatureTable
 from pmer.data.ratings import Ratings
 from pmer.experiments.dataset import Dataset, Episode, Split
-from pmer.experiments.stages.background import SongModel, SongModels
+from pmer.experiments.stages.background import SongModels
 from pmer.experiments.stages.runner import Options, Stage
 from pmer.music.aeg import AegListener
 from pmer.music.background import Background, suggest
-from pmer.music.gaussians import Gaussians
+from pmer.music.gaussians import Gaussians, pack
+from pmer.music.song_model import SongModel
 from pmer.parallel import Workers
 
-GAUSSIAN_COLUMNS = ("valence", "arousal", "valence_var", "arousal_var", "covariance")
 CHOSEN = ", chosen songs"
 PORTRAIT_RATINGS = 16  # as in the paper's figure 4
 _PORTRAIT_ELLIPSES = 24
@@ -28,6 +28,8 @@ _PORTRAIT_ELLIPSES = 24
 @dataclass(frozen=True)
 class Portrait:
     """One listener's model beside the background, as rows of `pack`."""
+
+    TAG = "portrait"
 
     listener: str
     given: int
@@ -38,6 +40,8 @@ class Portrait:
 
 @dataclass(frozen=True)
 class SplitPredictions:
+    TAG = "split-predictions"
+
     background: Array  # for each of the split's test ratings
     ratings: Array  # rows of the ratings that the episodes test, one episode after another
     episodes: Array  # the episode that each of those belongs to
@@ -52,15 +56,6 @@ class Predictions:
     methods: tuple[str, ...]  # the config's own comes first
     steps: tuple[int, ...]
     splits: tuple[SplitPredictions, ...]
-
-
-def pack(gaussians: Gaussians) -> Array:
-    """As rows of GAUSSIAN_COLUMNS."""
-    return np.column_stack([gaussians.mean, gaussians.covariance[:, [0, 1, 0], [0, 1, 1]]])
-
-
-def unpack(rows: Array) -> Gaussians:
-    return Gaussians(rows[..., :2], rows[..., [[2, 4], [4, 3]]])
 
 
 def predict_all(

@@ -10,16 +10,17 @@ import numpy as np
 from pmer.arrays import Array, positions_by_value
 from pmer.config import Settings
 from pmer.errors import PmerError
-from pmer.experiments.dataset import Task
+from pmer.experiments.listener_space import ListenerSpace
 from pmer.experiments.scoring import trials
 from pmer.experiments.scoring.results import draws
 from pmer.experiments.scoring.trials import Trial
 from pmer.experiments.stages.plda import Spaces, settings_for
 from pmer.experiments.stages.runner import Options, Stage
-from pmer.experiments.stages.supervectors import Supervectors, VectorSplit
+from pmer.experiments.stages.supervectors import ListenerSplit, Supervectors, UtteranceSplit
 from pmer.parallel import Workers
 from pmer.speech.clustering import cluster
 from pmer.speech.emotion_space import EmotionSpace
+from pmer.speech.model import Utterances
 
 _IN_MEMORY_VALUES = 2**25  # a larger test set is read from disk as it is needed
 
@@ -27,6 +28,8 @@ _IN_MEMORY_VALUES = 2**25  # a larger test set is read from disk as it is needed
 @dataclass(frozen=True)
 class Resamples:
     """Distinct draws of speakers, end to end; `which` says which one each resample is."""
+
+    TAG = "resamples"
 
     rows: Array
     labels: Array
@@ -36,18 +39,20 @@ class Resamples:
 
 @dataclass(frozen=True)
 class Outcome:
+    TAG = "outcome"
+
     split: int
     system: str
     trial: str
     rows: Array  # of the split's vectors
     labels: Array
-    confidence: Array
-    tree: Array | None  # kept for a system's first trial
-    resamples: Resamples | None
+    confidence: Array | None = None  # the rest is for speech alone
+    tree: Array | None = None  # kept for a system's first trial
+    resamples: Resamples | None = None
 
 
 @dataclass(frozen=True)
-class Clusters:
+class Outcomes:
     KIND: ClassVar[str] = "clusters"
 
     outcomes: tuple[Outcome, ...]
@@ -56,7 +61,7 @@ class Clusters:
 @dataclass(frozen=True)
 class _Job:
     number: int
-    split: VectorSplit
+    items: Utterances
     system: str
     space: EmotionSpace
     settings: Settings
@@ -66,39 +71,44 @@ class _Job:
 
 def cluster_all(
     vectors: Supervectors, spaces: Spaces, settings: Settings, workers: Workers
-) -> Clusters:
-    jobs = []
+) -> Outcomes:
+    jobs, groups = [], []
     for number, split in enumerate(vectors.splits):
         for system, space in zip(spaces.systems, spaces.splits[number], strict=False):
-            own = settings_for(system, vectors.task, settings)
-            for trial in _trials(split, vectors.task, own):
-                headline = trial.name in (trials.ALL, trials.SPEAKERS_KNOWN)
-                resampled = vectors.task == "speech" and (headline or settings.trials.resample_all)
-                jobs.append(_Job(number, split, system.name, space, own, trial, resampled))
-    return Clusters(tuple(workers.map(_outcome, jobs, "Clustering")))
+            own = settings_for(system, settings)
+            if isinstance(split, UtteranceSplit) and isinstance(space, EmotionSpace):
+                for trial in _trials(split, own):
+                    headline = trial.name in (trials.ALL, trials.SPEAKERS_KNOWN)
+                    resampled = headline or settings.trials.resample_all
+                    jobs.append(
+                        _Job(number, split.items, system.name, space, own, trial, resampled)
+                    )
+            elif isinstance(split, ListenerSplit) and isinstance(space, ListenerSpace):
+                for name, rows, k in trials.listener_trials(split.roles):
+                    labels = space.groups(split.vectors.take(rows)[:], k, own.cluster.linkage)
+                    groups.append(Outcome(number, system.name, name, rows, labels))
+    return Outcomes((*groups, *workers.map(_outcome, jobs, "Clustering")))
 
 
 def run(supervectors: Path, plda: Path, output: Path, options: Options) -> None:
     stage = Stage(output, options)
     vectors, spaces = stage.read(supervectors, Supervectors), stage.read(plda, Spaces)
     produce = partial(cluster_all, vectors, spaces, stage.settings(), options.workers)
-    stage.write(Clusters, ["cluster", "trials"], produce)
+    stage.write(Outcomes, ["cluster", "trials"], produce)
 
 
-def _trials(split: VectorSplit, task: Task, settings: Settings) -> list[Trial]:
-    if task == "music":
-        return list(trials.listener_trials(split.roles))
+def _trials(split: UtteranceSplit, settings: Settings) -> list[Trial]:
     if not len(test := np.flatnonzero(split.roles == "test")):
         raise PmerError(f"{split.name} has no usable test recordings")
-    found = trials.emotion_trials(split.classes, test, settings.cluster.linkage)
+    found = trials.emotion_trials(split.items.emotions, test, settings.cluster.linkage)
     uses_speakers = settings.cluster.centre_speakers != "never"
     return [trial for trial in found if uses_speakers or not trial.speakers_known]
 
 
 def _outcome(job: _Job) -> Outcome:
-    trial, stored = job.trial, job.split.vectors.take(job.trial.rows)
+    trial, stored = job.trial, job.items.vectors.take(job.trial.rows)
     vectors = stored[:] if stored.count * stored.width <= _IN_MEMORY_VALUES else stored
-    speakers = job.split.speakers[trial.rows].astype(str)
+    speakers = job.items.speakers[trial.rows].astype(str)
     settings = replace(job.settings.cluster, linkage=trial.linkage or job.settings.cluster.linkage)
     found = cluster(
         job.space, vectors, speakers if trial.speakers_known else None, settings, k=trial.k

@@ -8,20 +8,14 @@ import numpy as np
 
 from pmer.config import Settings, load_settings
 from pmer.errors import PmerError
-from pmer.experiments.dataset import System, Task
+from pmer.experiments.dataset import System
+from pmer.experiments.listener_space import ListenerSpace, train_listener_space
 from pmer.experiments.stages.runner import Options, Stage
-from pmer.experiments.stages.supervectors import Supervectors, VectorSplit
-from pmer.speech import emotion_space
+from pmer.experiments.stages.supervectors import ListenerSplit, Supervectors, UtteranceSplit
+from pmer.speech import model as speech
 from pmer.speech.emotion_space import EmotionSpace
 
 BASELINE = System("Euclidean")
-# Listeners have no voices, and their groups are not the classes that PLDA was trained on.
-_FOR_LISTENERS = {
-    "cluster.centre_speakers": "never",
-    "cluster.find_voices": False,
-    "cluster.adaptation": 0,
-    "cluster.refine": False,
-}
 
 
 @dataclass(frozen=True)
@@ -29,36 +23,25 @@ class Spaces:
     KIND: ClassVar[str] = "plda"
 
     systems: tuple[System, ...]
-    splits: tuple[tuple[EmotionSpace, ...], ...]  # one for each system; none without training rows
+    # One for each system; none without training rows.
+    splits: tuple[tuple[EmotionSpace | ListenerSpace, ...], ...]
 
 
-def settings_for(system: System, task: Task, settings: Settings) -> Settings:
+def settings_for(system: System, settings: Settings) -> Settings:
     if system == BASELINE:
         baseline = load_settings("baseline")
         linkage = settings.cluster.linkage if settings.plda.method == "none" else "ward"
         return replace(
             settings, plda=baseline.plda, cluster=replace(baseline.cluster, linkage=linkage)
         )
-    if task == "music":
-        return settings.changed(_FOR_LISTENERS)
     return settings
 
 
-def train_space(split: VectorSplit, system: System, settings: Settings) -> EmotionSpace:
-    seen = np.isin(split.classes, system.emotions) if system.emotions else True
+def train_space(split: UtteranceSplit, system: System, settings: Settings) -> EmotionSpace:
+    seen = np.isin(split.items.emotions, system.emotions) if system.emotions else True
     if not len(rows := np.flatnonzero((split.roles == "train") & seen)):
         raise PmerError(f"{split.name} has no training vectors for {system.name}")
-    speakers, corpora = split.speakers[rows], split.corpora[rows]
-    return emotion_space.train(
-        split.vectors.take(rows)[:],
-        split.classes[rows].astype(str),
-        speakers.astype(str) if any(speakers) else None,
-        settings.plda,
-        summary_size=split.summary_size,
-        own_summary=split.from_audio and settings.speech_features.statistics,
-        corpora=corpora.astype(str) if any(corpora) else None,
-        seed=settings.seed,
-    )
+    return speech.train_space(split.items.take(rows), settings_for(system, settings))
 
 
 def run(vectors: Path, output: Path, options: Options) -> None:
@@ -69,11 +52,16 @@ def run(vectors: Path, output: Path, options: Options) -> None:
     if settings.trials.baseline or task == "music" or not systems:
         systems = (*systems, BASELINE)
 
-    def train(split: VectorSplit) -> tuple[EmotionSpace, ...]:
-        if task == "music" and len(set(split.classes[split.roles == "train"])) < 2:
+    def train(split: UtteranceSplit | ListenerSplit) -> tuple[EmotionSpace | ListenerSpace, ...]:
+        if isinstance(split, UtteranceSplit):
+            return tuple(train_space(split, each, settings) for each in systems)
+        rows = np.flatnonzero(split.roles == "train")
+        if len(set(listeners := split.listeners[rows])) < 2:
             return ()
+        own = split.vectors.take(rows)[:]
         return tuple(
-            train_space(split, each, settings_for(each, task, settings)) for each in systems
+            train_listener_space(own, listeners, settings_for(each, settings).plda, settings.seed)
+            for each in systems
         )
 
     def produce() -> Spaces:

@@ -19,6 +19,6 @@ def run(request: Request, output: Path, options: Options) -> None:
         dataset = prepare(replace(request, settings=stage.settings(), workers=options.workers))
     clips = dataset.recordings
     # Features depend on this part alone, so a changed label or rating leaves them standing.
-    sound = clips.ids, clips.paths, clips.starts, clips.ends, clips.imported
+    sound = clips.ids, clips.paths, clips.channels, clips.starts, clips.ends, clips.imported
     stage.inputs |= {"corpus": fingerprint(dataset), "recordings": fingerprint(sound)}
     stage.write(Dataset, ["splits"], lambda: dataset)

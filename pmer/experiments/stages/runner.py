@@ -66,20 +66,18 @@ class Stage:
     def settings(self) -> Settings:
         """Refuses settings that differ from those that shaped an input."""
         if self.options.config is None:
-            shaped = {k: o.settings[k] for o in self._origins.values() for k in o.used}
-            settings = Settings(self._latest.config or "default").changed(
-                self._latest.settings | shaped
-            )
+            shaped = {k: v for each in self._origins.values() for k, v in _shaping(each).items()}
+            settings = Settings.recorded(self._latest.config, self._latest.settings | shaped)
         else:
             settings = load_settings(self.options.config)
         settings = settings.overridden(self.options.assignments)
         now = settings.flat()
         for path, origin in self._origins.items():
-            for key in origin.used:
-                if key != "seed" and origin.settings[key] != now.get(key):
+            for key, value in _shaping(origin).items():
+                if key != "seed" and value != now[key]:
                     raise PmerError(
-                        f"{path} was made with {key} = {origin.settings[key]}, but this run has "
-                        f"{now.get(key)}: use one config for all stages, or rerun the earlier ones"
+                        f"{path} was made with {key} = {value}, but this run has "
+                        f"{now[key]}: use one config for all stages, or rerun the earlier ones"
                     )
         return settings
 
@@ -90,11 +88,17 @@ class Stage:
         if origin := self.pending(kind, sections):
             store(self.output, produce, origin)
 
+    def skip(self, kind: type[Storable], reason: str) -> None:
+        """An earlier run's output goes, as it would have been replaced."""
+        archive.check_replaceable(self.output, kind.KIND, self.options.force, if_damaged=True)
+        self.output.unlink(missing_ok=True)
+        log.info(f"skipped, since {reason}: {self.output} is not needed")
+
     def pending(self, kind: type[Storable], sections: Iterable[str]) -> Origin | None:
         """How the output is to be made, or None if it already was."""
         archive.check_replaceable(self.output, kind.KIND, self.options.force, if_damaged=True)
         settings = self.settings()
-        used = {*settings.flat(sections), *(k for o in self._origins.values() for k in o.used)}
+        used = {*settings.flat(sections), *(k for o in self._origins.values() for k in _shaping(o))}
         origin = Origin(settings.name, settings.flat(), sorted(used), self.inputs)
         if self.options.force:
             return origin
@@ -117,6 +121,13 @@ class Stage:
 def store(output: Path, produce: Callable[[], Storable], origin: Origin) -> None:
     with spooling_in(output.parent):
         archive.save(output, produce(), origin)
+
+
+def _shaping(origin: Origin) -> dict[str, Any]:
+    """Today's settings in the sections that shaped an archive, at the values they had then."""
+    sections = {key.partition(".")[0] for key in origin.used}
+    recorded = Settings.recorded(origin.config, origin.settings).flat()
+    return {key: value for key, value in recorded.items() if key.partition(".")[0] in sections}
 
 
 def _essence(origin: Origin) -> tuple[Any, ...]:

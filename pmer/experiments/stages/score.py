@@ -12,7 +12,7 @@ from pmer.experiments.dataset import Dataset
 from pmer.experiments.scoring.overlap import overlaps
 from pmer.experiments.scoring.results import Results
 from pmer.experiments.stages.adapt import Predictions
-from pmer.experiments.stages.cluster import Clusters
+from pmer.experiments.stages.cluster import Outcomes
 from pmer.experiments.stages.plda import Spaces
 from pmer.experiments.stages.runner import Options, Stage, log
 from pmer.experiments.stages.supervectors import Supervectors
@@ -21,8 +21,8 @@ from pmer.io.archive import fingerprint
 from pmer.io.atomic import check_output
 from pmer.io.tables import write_table
 
-_KINDS = (Dataset, FeatureTable, Predictions, Supervectors, Spaces, Clusters)
-_NEEDED = {"speech": (FeatureTable, Supervectors, Clusters), "music": (FeatureTable, Predictions)}
+_KINDS = (Dataset, FeatureTable, Predictions, Supervectors, Spaces, Outcomes)
+_NEEDED = {"speech": (FeatureTable, Supervectors, Outcomes), "music": (FeatureTable, Predictions)}
 _SPLIT_COLUMNS = ("split", "role", "id", "person", "repeat", "order")
 
 Tables = dict[str, tuple[Sequence[str], Iterable[Iterable[Any]]]]
@@ -89,7 +89,7 @@ def run(
 def _score_speech(results: Results, given: dict[Any, Any]) -> Tables:
     from pmer.experiments.scoring import clusters as speech
 
-    scores = speech.SpeechScores(given[Supervectors], given[Clusters])
+    scores = speech.SpeechScores(given[Supervectors], given[Outcomes])
     scores.add_to(results)
     return {"predictions.csv": (speech.COLUMNS, scores.rows())}
 
@@ -105,11 +105,11 @@ def _score_music(results: Results, given: dict[Any, Any]) -> Tables:
         tables["listeners.csv"] = music.LISTENER_COLUMNS, scores.listener_rows()
     if Supervectors in given and Spaces in given:
         listeners.add_verification(results, given[Supervectors], given[Spaces])
-    if Supervectors in given and Clusters in given and given[Clusters].outcomes:
-        listeners.add_groups(results, given[Supervectors], given[Clusters])
+    if Supervectors in given and Outcomes in given and given[Outcomes].outcomes:
+        listeners.add_groups(results, given[Supervectors], given[Outcomes])
         tables["groups.csv"] = (
             listeners.COLUMNS,
-            listeners.rows(given[Supervectors], given[Clusters]),
+            listeners.rows(given[Supervectors], given[Outcomes]),
         )
     return tables
 

@@ -7,9 +7,9 @@ import numpy as np
 from pmer.arrays import Array
 from pmer.errors import PmerError
 from pmer.music import maplr
-from pmer.music.gaussians import Gaussians, Mixture, floor_covariance, invert, outer
+from pmer.music.gaussians import Gaussians, SongMixtures, floor_covariance, invert, outer
+from pmer.music.prior_strength import PriorStrength, choose_prior_strength
 from pmer.music.ratings import TrainingRatings, checked_inputs, checked_values
-from pmer.music.relevance import Relevance, choose_relevance
 from pmer.music.settings import AdaptSettings, BackgroundSettings
 
 _BLOCK_RATINGS = 4096
@@ -24,8 +24,8 @@ class AegListener:
     shifts: Array  # K × 2, from the background's means
     usage: Array  # K, the mean π of the training songs
 
-    def mixture(self, encoded: Array) -> Mixture:
-        return Mixture(encoded, self.means, self.covariances)
+    def mixture(self, encoded: Array) -> SongMixtures:
+        return SongMixtures(encoded, self.means, self.covariances)
 
     def predict(self, encoded: Array) -> Gaussians:
         return self.mixture(encoded).collapse()
@@ -41,10 +41,12 @@ class AegListener:
 
 @dataclass(frozen=True)
 class Aeg:
+    TAG = "aeg-background"
+
     means: Array  # K × 2
     covariances: Array  # K × 2 × 2
     usage: Array  # K, the mean π of the training songs
-    relevance: Relevance
+    prior_strength: PriorStrength
     history: Array  # mean log-likelihood of a rating before each EM step
 
     def encode(self, inputs: Array) -> Array:
@@ -60,8 +62,8 @@ class Aeg:
         values = checked_values(values, len(encoded))
         means = self.means
         if len(values):
-            mixture = Mixture(encoded, self.means, self.covariances)
-            means = adapt_means(mixture, values, self.relevance.resolve(settings))
+            mixture = SongMixtures(encoded, self.means, self.covariances)
+            means = adapt_means(mixture, values, self.prior_strength.resolve(settings))
         return AegListener(means, self.covariances, means - self.means, self.usage)
 
     def design(self, encoded: Array) -> Array:
@@ -72,7 +74,7 @@ class Aeg:
         return np.hstack([maplr.extend(encoded @ self.means), encoded]) / 2
 
 
-def adapt_means(background: Mixture, values: Array, settings: AdaptSettings) -> Array:
+def adapt_means(background: SongMixtures, values: Array, settings: AdaptSettings) -> Array:
     """EM for MAP, MLLR or MAPLR. Weights and values may have a leading axis of listeners."""
     membership = maplr.tie(background.means, settings.tying)
     precisions = invert(background.covariances)[0]
@@ -119,18 +121,18 @@ def train_aeg(
         sums = np.zeros((count, len(overall)))
         for start in range(0, len(terms), _BLOCK_RATINGS):
             rows = slice(start, start + _BLOCK_RATINGS)
-            mixture = Mixture(posteriors[ratings.song[rows]], means, covariances)
+            mixture = SongMixtures(posteriors[ratings.song[rows]], means, covariances)
             gamma, log_density = mixture.explain(ratings.values[rows])
             sums += gamma.T @ terms[rows]
             history[step] += log_density.sum() / len(terms)
         means, covariances = maximise(sums)
 
-    def trial(rated: Array, values: Array, test: Array, adaptation: AdaptSettings) -> Array:
-        mixture = Mixture(posteriors[rated], means, covariances)
+    def predict(rated: Array, values: Array, test: Array, adaptation: AdaptSettings) -> Array:
+        mixture = SongMixtures(posteriors[rated], means, covariances)
         return posteriors[test] @ adapt_means(mixture, values, adaptation)
 
-    relevance = choose_relevance(ratings, trial, rng, iterations=(1, 2, 5))
-    return Aeg(means, covariances, posteriors.mean(axis=0), relevance, history)
+    prior_strength = choose_prior_strength(ratings, predict, rng, iterations=(1, 2, 5))
+    return Aeg(means, covariances, posteriors.mean(axis=0), prior_strength, history)
 
 
 def _checked_posteriors(posteriors: Array) -> Array:

@@ -2,19 +2,26 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pmer.arrays import Array
-from pmer.core.gmm import Gmm
+from pmer.core.gmm import Gmm, train_gmm
+from pmer.core.streamed_gmm import train_streamed_gmm
+from pmer.data.feature_table import FeatureTable, Shards
 from pmer.errors import PmerError
+from pmer.io.rows import Rows, Spool
 from pmer.music.settings import AcousticSettings
+from pmer.parallel import Workers
 
 
 @dataclass(frozen=True)
 class FrontEnd:
     """Standardises, then takes statistics of blocks of frames, or reduces a song's one vector."""
+
+    TAG = "front-end"
 
     centre: Array
     scale: Array
@@ -58,10 +65,54 @@ def fit_vector_front_end(vectors: Array, settings: AcousticSettings) -> FrontEnd
     )
 
 
-def song_posterior(front_end: FrontEnd, gmm: Gmm, song: Array) -> Array:
-    """π: the mean over a song's rows of the acoustic components' posteriors."""
-    posteriors = gmm.posteriors(front_end.transform(song), power=front_end.softening)
-    return posteriors.mean(axis=0, dtype=np.float64)
+@dataclass(frozen=True)
+class AcousticModel:
+    TAG = "acoustic-model"
+
+    gmm: Gmm
+    front_end: FrontEnd
+
+    def posterior(self, song: Array) -> Array:
+        """π: the mean over a song's rows of the acoustic components' posteriors."""
+        rows = self.front_end.transform(song)
+        return self.gmm.posteriors(rows, power=self.front_end.softening).mean(0, dtype=np.float64)
+
+    def posteriors(self, shard: FeatureTable) -> Array:
+        songs = shard.each_clips_frames() if shard.signature.frame_width else shard.summaries[:]
+        return np.array([self.posterior(song) for song in songs])
+
+
+def train_acoustic_model(
+    features: FeatureTable, rows: Array, settings: AcousticSettings, seed: int, workers: Workers
+) -> AcousticModel | None:
+    """None where the settings ask for no acoustic GMM."""
+    if not settings.components:
+        return None
+    if not features.signature.frame_width:
+        vectors = features.summaries.take(rows)[:]
+        front_end = fit_vector_front_end(vectors, settings)
+        reduced = front_end.transform(vectors)
+        gmm = train_gmm(reduced, settings.vector_components, settings.iterations, seed=seed)
+        return AcousticModel(gmm, front_end)
+    shards = Shards(features, rows)
+
+    def fit_front_end() -> FrontEnd:
+        songs = (frames for shard in shards for frames in shard.each_clips_frames())
+        return fit_frame_front_end(songs, settings)
+
+    front_end = workers.call(fit_front_end)
+    size, blocks_of = (settings.components, settings.iterations, seed), partial(_blocks, front_end)
+    if workers.remote:
+        return AcousticModel(train_streamed_gmm(shards, blocks_of, *size, workers), front_end)
+    spool, spooled = Spool(), []  # so that blocks are made once, not in every iteration
+    for blocks in workers.map(blocks_of, shards):
+        spool.append(blocks)
+        spooled.append(spool.rows(spool.count - len(blocks)))
+    return AcousticModel(train_streamed_gmm(spooled, Rows.__array__, *size, workers), front_end)
+
+
+def _blocks(front_end: FrontEnd, shard: FeatureTable) -> Array:
+    return np.concatenate([front_end.transform(song) for song in shard.each_clips_frames()])
 
 
 def _centre_and_scale(tables: Iterable[Array]) -> tuple[Array, Array]:

@@ -5,16 +5,16 @@ import soxr
 
 from pmer.arrays import Array
 from pmer.core import encoder
-from pmer.core.framing import deltas
+from pmer.core.framing import deltas, summarise_frames
+from pmer.data.extraction import Extractor
 from pmer.data.feature_table import Features
 from pmer.music.features.harmony import harmony_summary
 from pmer.music.features.rhythm import rhythm_summary
 from pmer.music.features.spectral import MEL_BANDS, RATE, SHAPE_NAMES, ShortTime, analyse
-from pmer.music.features.statistics import spread_statistics
 from pmer.music.features.tonal import TONAL_NAMES, tonal_frames
 from pmer.music.settings import MusicFeatureSettings
 
-__all__ = ["FRAME_NAMES", "RATE", "extract", "summarise_frames"]
+__all__ = ["FRAME_NAMES", "RATE", "extract", "extractor"]
 
 _CEPSTRA = 13
 FRAME_NAMES = (
@@ -28,6 +28,19 @@ _POWER_FLOOR = 1e-12
 _COSINES = np.sqrt(2 / MEL_BANDS) * np.cos(
     np.pi / MEL_BANDS * np.outer(np.arange(MEL_BANDS) + 0.5, np.arange(1, _CEPSTRA + 1))
 )
+
+
+def extractor(settings: MusicFeatureSettings) -> Extractor[MusicFeatureSettings]:
+    return Extractor(
+        "music",
+        settings.version,
+        settings,
+        RATE,
+        extract,
+        passage_seconds=30,
+        shard_clips=4,
+        encoder=settings.encoder,
+    )
 
 
 def extract(samples: Array, settings: MusicFeatureSettings) -> Features:
@@ -49,13 +62,6 @@ def extract(samples: Array, settings: MusicFeatureSettings) -> Features:
         frames if settings.frames else np.empty((0, 0), np.float32),
         np.concatenate(parts, dtype=np.float32),
     )
-
-
-def summarise_frames(frames: Array) -> Array:
-    """The mean, deviation and mean absolute step of each column of frames × any width."""
-    frames = np.asarray(frames, np.float64)
-    steps = np.abs(np.diff(frames, axis=0)).sum(axis=0) / max(len(frames) - 1, 1)
-    return np.concatenate([spread_statistics(frames), steps], dtype=np.float32)
 
 
 def _frame_features(short_time: ShortTime) -> Array:

@@ -14,8 +14,8 @@ from pmer.music.kernel.consensus import LEAST_VARIANCE, consensus
 from pmer.music.kernel.listener import BayesListener, RegionListener
 from pmer.music.kernel.listener_prior import Evidence, ListenerPrior, vague_prior
 from pmer.music.kernel.regression import Regression, train_regression
+from pmer.music.prior_strength import PriorStrength, choose_prior_strength
 from pmer.music.ratings import TrainingRatings, checked_inputs, checked_values
-from pmer.music.relevance import Relevance, choose_relevance
 from pmer.music.settings import AdaptSettings, BackgroundSettings
 
 _MOST_LISTENERS = 500  # plenty for a prior in nine dimensions
@@ -23,7 +23,7 @@ _TASTE_VARIANCES = (0.003, 0.03, 0.1, 0.3, 1.0, 3.0)  # in units of the listener
 _USUAL_TASTE_VARIANCE = 0.1
 # Added to that variance when songs are suggested. Trusting the linear transform picks only the
 # most extreme songs, which teach no more than random ones.
-_MODEL_DOUBT = 2.0
+_MISFIT_VARIANCE = 2.0
 _DIVERSITIES = (1.0, 0.3, 0.1)  # how much listeners differ, where 1 is usual
 _LISTENERS_FOR_DIVERSITY = 10
 _NOISE_SHARE = 0.7  # of the error; the rest lies in the listeners' transforms
@@ -32,6 +32,8 @@ _SCOUTING_STEPS, _PRIOR_STEPS = 3, 12
 
 @dataclass(frozen=True)
 class KernelBackground:
+    TAG = "kernel-background"
+
     regression: Regression
     centre: Array  # the regression's valence and arousal for the average song
     covariance: Array  # 2 × 2, of the training ratings around predictions that did not see them
@@ -39,7 +41,7 @@ class KernelBackground:
     taste_variance: float
     least_noise: float  # the variance of rounding to the rating scale
     knows_listeners: bool  # false after training on mean ratings
-    relevance: Relevance
+    prior_strength: PriorStrength
 
     def encode(self, inputs: Array) -> Array:
         """Songs × (valence, arousal, the coordinates of taste)."""
@@ -56,7 +58,7 @@ class KernelBackground:
         if settings.method == "bayes":
             return self._unadapted
         means = _usual_means(self.prior, encoded)
-        settings = self.relevance.resolve(settings)
+        settings = self.prior_strength.resolve(settings)
         transforms = listener.fit_regions(means[None], self.covariance, values[None], settings)[0]
         centre = _usual_means(self.prior, self.centre)
         return RegionListener(self._unadapted, listener.region_tying(settings), transforms, centre)
@@ -65,7 +67,7 @@ class KernelBackground:
         """Features on which a listener's departure has standard normal weights and unit noise."""
         blocks = self.prior.covariance[:6, :6].reshape(2, 3, 2, 3)
         spread = np.einsum("iaib,i->ab", blocks, np.exp(-2 * self.prior.mean[6:8]) / 2)
-        taste = encoded[:, 2:] * np.sqrt(1 + _MODEL_DOUBT / self.taste_variance)
+        taste = encoded[:, 2:] * np.sqrt(1 + _MISFIT_VARIANCE / self.taste_variance)
         return np.hstack([maplr.extend(encoded[:, :2]) @ np.linalg.cholesky(spread), taste])
 
     def with_prior_of(self, donor: "KernelBackground") -> "KernelBackground":
@@ -111,11 +113,11 @@ def train_kernel(
     means = _usual_means(prior, encoded)
     covariance = _error_covariance(means, ratings)
 
-    def trial(rated: Array, values: Array, test: Array, adaptation: AdaptSettings) -> Array:
+    def predict(rated: Array, values: Array, test: Array, adaptation: AdaptSettings) -> Array:
         transforms = listener.fit_regions(means[rated], covariance, values, adaptation)
         return listener.move(transforms, means[test], listener.region_tying(adaptation))
 
-    relevance = choose_relevance(ratings, trial, rng, iterations=(1,))
+    prior_strength = choose_prior_strength(ratings, predict, rng, iterations=(1,))
     return KernelBackground(
         regression,
         centre,
@@ -124,7 +126,7 @@ def train_kernel(
         taste_variance,
         least_noise=_rounding_variance(ratings.values),
         knows_listeners=ratings.listener is not None,
-        relevance=relevance,
+        prior_strength=prior_strength,
     )
 
 

@@ -1,4 +1,4 @@
-"""Putting the columns of any feature table on one footing, then weighting them by relevance."""
+"""Putting the columns of any feature table on one footing, then weighting them."""
 
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -9,7 +9,7 @@ from pmer.arrays import Array
 
 _SCORES = np.linspace(-2.5, 2.5, 17)
 _QUANTILES = np.array([0, *(NormalDist().cdf(score) for score in _SCORES[1:-1]), 1])
-_MOST_SONGS = 1000  # that relevance is learned from; its cost is their cube
+_MOST_SONGS = 1000  # that the weights are learned from; its cost is their cube
 _LOG_WEIGHT_DEVIATION = 1.4
 _EVALUATIONS = 25
 
@@ -17,6 +17,8 @@ _EVALUATIONS = 25
 @dataclass(frozen=True)
 class ColumnMap:
     """A rising, piecewise linear map for each column, constant beyond its ends."""
+
+    TAG = "column-map"
 
     knots: Array  # columns × knots
     levels: Array  # columns × knots
@@ -65,7 +67,7 @@ def learn_log_weights(
     targets /= targets.std(axis=0) + 1e-6
     width = scores.shape[1]
     found = minimize(
-        relevance_objective,
+        ard_objective,
         np.r_[np.zeros(width), -2, 0, -1],
         args=(scores[rows] / np.sqrt(width), targets, song_weights[rows]),
         jac=True,
@@ -76,7 +78,7 @@ def learn_log_weights(
     return _LOG_WEIGHT_DEVIATION * found.x[:width]
 
 
-def relevance_objective(
+def ard_objective(
     parameters: Array, scores: Array, targets: Array, song_weights: Array
 ) -> tuple[float, Array]:
     """The negative log posterior and its gradient, under a squared-exponential kernel.

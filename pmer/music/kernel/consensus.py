@@ -35,23 +35,23 @@ def consensus(ratings: TrainingRatings) -> tuple[Array, Array]:
     noise = gain * song_variance
     for _ in range(_ITERATIONS):
         precision = sum_by(song, (gain**2 / noise)[listener]) + 1e-6
-        pull = sum_by(song, (gain / noise)[listener] * (values - offset[listener]))
-        doubt = 1 / (precision + 1 / song_variance)
-        estimate = pull * doubt
-        song_variance = (estimate**2 + doubt).mean(axis=0) + LEAST_VARIANCE
-        estimate, doubt = estimate[song], doubt[song]
+        information = sum_by(song, (gain / noise)[listener] * (values - offset[listener]))
+        variance = 1 / (precision + 1 / song_variance)
+        estimate = information * variance
+        song_variance = (estimate**2 + variance).mean(axis=0) + LEAST_VARIANCE
+        estimate, variance = estimate[song], variance[song]
 
         offset = sum_by(listener, values - gain[listener] * estimate)
         offset /= counts + _RATINGS_IN_OFFSET_PRIOR
         shifted = values - offset[listener]
-        anchor = noise / _GAIN_DEVIATION**2
-        gain = sum_by(listener, shifted * estimate) + anchor
-        gain /= sum_by(listener, estimate**2 + doubt) + anchor
-        errors = (shifted - gain[listener] * estimate) ** 2 + gain[listener] ** 2 * doubt
+        penalty = noise / _GAIN_DEVIATION**2
+        gain = sum_by(listener, shifted * estimate) + penalty
+        gain /= sum_by(listener, estimate**2 + variance) + penalty
+        errors = (shifted - gain[listener] * estimate) ** 2 + gain[listener] ** 2 * variance
         noise = sum_by(listener, errors) + _RATINGS_IN_NOISE_PRIOR * errors.mean(axis=0)
         noise = noise / (counts + _RATINGS_IN_NOISE_PRIOR) + LEAST_VARIANCE
 
     weights = 1 / (1 / precision + _UNEXPLAINED * song_variance).sum(axis=1)
     # Unshrunk, since the regression does the shrinking; bounded, for a song that only a listener
     # with no gain has rated.
-    return (centre + pull / precision).clip(-2, 2), weights / weights.mean()
+    return (centre + information / precision).clip(-2, 2), weights / weights.mean()

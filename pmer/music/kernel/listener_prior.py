@@ -52,6 +52,8 @@ class _Cases(NamedTuple):
 
 @dataclass(frozen=True)
 class ListenerPrior:
+    TAG = "listener-prior"
+
     mean: Array  # 9
     covariance: Array  # 9 × 9
 
@@ -128,14 +130,14 @@ class ListenerPrior:
         design = scatter[..., :3, :3]
         gram = precision[..., :, None, :, None] * design[..., None, :, None, :]
         gram = gram.reshape(*gram.shape[:-4], 6, 6) + prior_precision
-        pull = precision @ (scatter[..., 3:, :3] - _as_matrix(expected) @ design)
-        pull = pull.reshape(*pull.shape[:-2], 6)
+        gradient = precision @ (scatter[..., 3:, :3] - _as_matrix(expected) @ design)
+        gradient = gradient.reshape(*gradient.shape[:-2], 6)
         spread = np.linalg.inv(gram)
-        step = np.vecdot(spread, pull[..., None, :])
+        step = np.vecdot(spread, gradient[..., None, :])
         misfit = (precision * _residual_scatter(expected, scatter)).sum(axis=(-2, -1))
         volume = np.linalg.slogdet(gram)[1] - np.linalg.slogdet(prior_precision)[1]
         volume += count * np.log(4 * np.pi**2 * determinant)
-        return expected + step, spread, 0.5 * (np.vecdot(pull, step) - misfit - volume)
+        return expected + step, spread, 0.5 * (np.vecdot(gradient, step) - misfit - volume)
 
 
 def vague_prior(noise: Array, centre: Array, diversity: float = 1.0) -> ListenerPrior:

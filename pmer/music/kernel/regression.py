@@ -22,6 +22,8 @@ _BLOCK_SONGS = 2048
 
 @dataclass(frozen=True)
 class Regression:
+    TAG = "regression"
+
     scaling: ColumnMap
     centres: Array  # basis × features, each the mean of a few songs
     weights: Array  # basis × (2 + directions of taste)

@@ -4,14 +4,28 @@ import numpy as np
 
 from pmer.arrays import Array
 from pmer.core.encoder import embed
+from pmer.data.extraction import Extractor
 from pmer.data.feature_table import Features
 from pmer.speech.features import contours
 from pmer.speech.features.mfcc import FRAME, HOP, RATE, cepstra, log_mel, with_deltas
 from pmer.speech.settings import SpeechFeatureSettings
 
-__all__ = ["RATE", "extract"]
+__all__ = ["RATE", "extract", "extractor"]
 
 _ENCODER_MARGIN = RATE // 10  # the silence that an encoder still hears at each end
+
+
+def extractor(settings: SpeechFeatureSettings) -> Extractor[SpeechFeatureSettings]:
+    return Extractor(
+        "speech",
+        settings.version,
+        settings,
+        RATE,
+        extract,
+        passage_seconds=300,
+        shard_clips=32,
+        encoder=settings.encoder,
+    )
 
 
 def extract(samples: Array, settings: SpeechFeatureSettings) -> Features:

@@ -18,15 +18,17 @@ _C_CHOICES = (1.0, 3.0, 10.0, 30.0, 100.0, 300.0)
 _BETA_CHOICES = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 
 # From the rated songs (trials × n), their ratings, and the test songs, to predicted means.
-Trial = Callable[[Array, Array, Array, AdaptSettings], Array]
+Predictor = Callable[[Array, Array, Array, AdaptSettings], Array]
 
 
 @dataclass(frozen=True)
-class Relevance:
+class PriorStrength:
     """How firmly the paper's methods hold to the background.
 
     Both arrays run over MAPLR with quadrant, single and no tying, then MAP.
     """
+
+    TAG = "prior-strength"
 
     strength: Array  # C, or β for MAP
     iterations: Array
@@ -42,9 +44,13 @@ class Relevance:
         )
 
 
-def choose_relevance(
-    ratings: TrainingRatings, trial: Trial, rng: np.random.Generator, *, iterations: tuple[int, ...]
-) -> Relevance:
+def choose_prior_strength(
+    ratings: TrainingRatings,
+    predict: Predictor,
+    rng: np.random.Generator,
+    *,
+    iterations: tuple[int, ...],
+) -> PriorStrength:
     """The values with the least Euclidean distance over background listeners' learning curves."""
     draws = []
     for size in _POOL_SIZES:
@@ -54,12 +60,12 @@ def choose_relevance(
             test = np.stack([np.resize(order[size:], _TEST_SIZE) for order in orders])
             draws.append((pool, test))
     if not draws:
-        return Relevance(np.array([10.0, 10, 10, 1]), np.full(4, 2))
+        return PriorStrength(np.array([10.0, 10, 10, 1]), np.full(4, 2))
 
     def distance(settings: AdaptSettings) -> float:
         total = 0.0
         for pool, test in draws:
-            mean = trial(ratings.song[pool], ratings.values[pool], ratings.song[test], settings)
+            mean = predict(ratings.song[pool], ratings.values[pool], ratings.song[test], settings)
             total += np.linalg.norm(mean - ratings.values[test], axis=-1).mean()
         return total
 
@@ -75,7 +81,7 @@ def choose_relevance(
         ]
     )
     best = [min(grid, key=distance) for grid in grids]
-    return Relevance(
+    return PriorStrength(
         np.array([choice.c or choice.beta for choice in best]),
         np.array([choice.iterations for choice in best]),
     )

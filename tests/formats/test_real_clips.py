@@ -1,0 +1,56 @@
+"""On real clips, 0.1.0's starter models get the same features and give the same answers.
+
+pmer 0.1.0 itself wrote v1/starters/real-clips.npz. A failure here means that stored models have
+changed their meaning: give the extractor a new version, and leave that file as it is.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pmer
+from pmer.data.sources import read_recordings
+from pmer.parallel import Workers
+
+STARTERS = Path(__file__).parent / "v1" / "starters"
+PINNED = np.load(STARTERS / "real-clips.npz")
+
+
+@pytest.fixture
+def files(real_data):
+    return {t: [real_data / name for name in PINNED[f"{t}_files"]] for t in ("speech", "music")}
+
+
+def features(task, files):
+    return pmer.load(STARTERS / f"{task}.h5").features_of(read_recordings(files[task]), Workers(1))
+
+
+def assert_same_columns(found, pinned):
+    """Each in its own unit. Another processor's rounding may tip a few discrete choices."""
+    assert found.shape == pinned.shape
+    errors = np.abs(found - pinned) / (pinned.std(axis=0) + 1e-3 * np.abs(pinned).max(0) + 1e-6)
+    assert np.median(errors, axis=0).max() < 0.02 and np.mean(errors > 0.02) < 0.005
+
+
+def test_speech_features(files):
+    table = features("speech", files)
+    assert_same_columns(table.summaries[:][::8], PINNED["speech_summaries"])
+    assert_same_columns(table.frames_of(0), PINNED["speech_frames"])
+
+
+def test_music_features(files):
+    assert_same_columns(features("music", files).summaries[:], PINNED["music_summaries"])
+
+
+def test_speech_answers(files):
+    found = pmer.speech.cluster(files["speech"], STARTERS / "speech.h5", k=4)
+    assert found.labels.tolist() == PINNED["labels"].tolist()
+    assert found.hints == PINNED["hints"].tolist()
+    np.testing.assert_allclose(found.confidence, PINNED["confidence"], atol=0.01)
+
+
+def test_music_answers(files):
+    moods = pmer.music.predict(files["music"], STARTERS / "music.h5")
+    np.testing.assert_allclose(moods.mean, PINNED["mean"], atol=2e-3)
+    np.testing.assert_allclose(moods.covariance, PINNED["covariance"], atol=2e-4)
