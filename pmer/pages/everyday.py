@@ -1,117 +1,194 @@
-"""Pages that show a user's own clusters and songs."""
+"""Pages for exploring a user's own clips and songs by ear."""
 
-from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import matplotlib
 import numpy as np
 
 from pmer.arrays import Array, positions_by_value
-from pmer.errors import PmerError
-from pmer.io.audio import Audio, excerpt
-from pmer.pages import plots
-from pmer.pages.page import data_address, write_page
+from pmer.data.recordings import Recordings
+from pmer.pages import trees
+from pmer.pages.page import colour, write_page
+from pmer.pages.playback import playback
+from pmer.parallel import Workers
 
 if TYPE_CHECKING:
     from pmer.music import Moods
     from pmer.speech import Clusters
 
-_MOST_DOTS = 5000
-_MOST_PLAYABLE_CLUSTERS = 30
-_MOST_LISTENERS = _MOST_TIMELINES = 12
-_EXCERPT_SECONDS = 8
+_CLIP_SECONDS, _SONG_SECONDS = 30, 10  # the most of each that a page holds
+_TYPICAL = 3
+_MERGES_DRAWN = 150
 
 
-def write_clusters_page(clusters: "Clusters", path: Path) -> None:
-    found, hints = clusters.found, clusters.hints
+def write_clusters_page(
+    clusters: "Clusters", path: Path, *, force: bool = False, jobs: int | None = None
+) -> None:
+    found, rows, hints = clusters.found, clusters.rows, clusters.hints
     points = np.pad(found.points[:, :2], ((0, 0), (0, max(0, 2 - found.points.shape[1]))))
     low, high = points.min(0), points.max(0)
-    places = (2 * points - low - high) / ((high - low).max() or 1)
-    dots = [
-        (
-            *places[n],
-            plots.colour(found.labels[n]),
-            f"{clusters.ids[clusters.rows[n]]}: cluster {found.labels[n]}, "
-            f"confidence {found.confidence[n]:.2f}",
-        )
-        for n in _thinned(len(places))
-    ]
     groups = [
         {
-            "colour": plots.colour(label),
-            "size": int(np.sum(found.labels == label)),
-            "hint": hints[label],
-            "clips": [
-                (
-                    clusters.ids[row],
-                    _sound(clusters, row) if label < _MOST_PLAYABLE_CLUSTERS else "",
-                )
-                for row in rows
-            ],
+            "name": f"{n} ({hint}?)" if hint else str(n),
+            "typical": np.searchsorted(rows, own).tolist(),
         }
-        for label, rows in enumerate(clusters.typical)
+        for n, (hint, own) in enumerate(zip(hints, clusters.typical, strict=True))
     ]
-    with matplotlib.rc_context(plots.STYLE):
-        tree = plots.dendrogram(
-            found.tree, found.labels, [f"cluster {n}" for n in range(len(hints))]
-        )
-        picture = data_address(plots.encode(tree, "png"), "image/png")
-    write_page(
-        path,
-        "clusters.html",
-        count=len(places),
-        dots=dots,
-        groups=groups,
-        tree=picture,
-        skipped=clusters.skipped,
+    emotional = np.array([hint != "neutral" for hint in hints])[found.labels]
+    columns = {
+        "group": found.labels,
+        "point": 0.96 * (2 * points - low - high) / ((high - low).max() or 1),
+        "strength": emotional * clusters.confidence[rows],
+    }
+    values = _speech_values(clusters, rows, groups, columns, path, Workers(jobs))
+    write_page(path, "clusters.html", force=force, tree=_tree(found.tree, found.labels), **values)
+
+
+def write_emotions_page(
+    emotions: Any, path: Path, *, force: bool = False, jobs: int | None = None
+) -> None:
+    rows, names = np.flatnonzero(emotions.errors == ""), list(emotions.names)
+    labels = np.array([names.index(name) for name in emotions.emotions[rows]], int)
+    probabilities = emotions.probabilities[rows]
+    surest = np.argsort(-emotions.confidence[rows], kind="stable")
+    groups = [
+        {"name": name, "typical": surest[labels[surest] == n][:_TYPICAL].tolist()}
+        for n, name in enumerate(names)
+    ]
+    neutral = probabilities[:, [name == "neutral" for name in names]]
+    columns = {
+        "group": labels,
+        "point": emotions.plane[rows],
+        "strength": 1 - neutral[:, 0] if neutral.size else emotions.confidence[rows],
+        "probabilities": probabilities,
+        "outlined": emotions.given[rows],
+    }
+    values = _speech_values(emotions, rows, groups, columns, path, Workers(jobs))
+    write_page(path, "emotions.html", force=force, **values)
+
+
+def write_moods_page(
+    moods: "Moods", path: Path, *, force: bool = False, jobs: int | None = None
+) -> None:
+    usable = moods.errors == ""
+    by_song = {
+        name: own for name, own in positions_by_value(moods.songs).items() if usable[own].any()
+    }
+    first = np.array([own[0] for own in by_song.values()], int)
+    listeners: dict[str, list[dict[str, Any]]] = {}
+    for key, own in enumerate(by_song.values()):
+        for listener, places in positions_by_value(moods.listeners[own]).items():
+            listeners.setdefault(listener, []).append({"key": key} | _mood(moods, own[places]))
+    paths = getattr(moods, "paths", np.full(len(usable), ""))
+    songs = Recordings.of(
+        by_song,
+        paths=paths[first].tolist(),
+        starts=[moods.spans[own, 0].min() for own in by_song.values()],
+        ends=[moods.spans[own, 1].max() for own in by_song.values()],
     )
-
-
-def write_moods_page(moods: "Moods", path: Path) -> None:
-    listeners: list[dict[str, Any]] = []
-    usable = np.flatnonzero(moods.errors == "")
-    for name, own in list(positions_by_value(moods.listeners[usable]).items())[:_MOST_LISTENERS]:
-        songs = {
-            song: usable[own[rows]]
-            for song, rows in positions_by_value(moods.songs[usable[own]]).items()
-        }
-        means = [(song, *moods.mean[rows].mean(0)) for song, rows in songs.items()]
-        shown = [means[number] for number in _thinned(len(means))]
-        dots = [
-            (v, a, plots.colour(0), f"{song}: valence {v:.2f}, arousal {a:.2f}")
-            for song, v, a in shown
-        ]
-        timed = {
-            song: np.column_stack([moods.spans[rows].mean(1), moods.mean[rows]])
-            for song, rows in songs.items()
-            if len(rows) > 1
-        }
-        timeline = ""
-        if timed:
-            with matplotlib.rc_context(plots.STYLE):
-                figure = plots.through_time(dict(list(timed.items())[:_MOST_TIMELINES]))
-                timeline = data_address(plots.encode(figure, "png"), "image/png")
-        listeners.append({"name": name, "dots": dots, "songs": shown, "timeline": timeline})
+    timed = len(moods.songs) > len(set(moods.songs)) * len(listeners)
+    spread = np.random.default_rng(0).permutation(len(songs))
+    sound = playback(songs, spread, path, Workers(jobs), longest=_SONG_SECONDS, previews=not timed)
+    names = getattr(moods, "captions", moods.songs)[first]
+    items = [
+        {"name": name, "id": song} | own
+        for name, song, own in zip(names, by_song, sound.sounds, strict=True)
+    ]
     write_page(
         path,
         "moods.html",
-        count=len(set(moods.songs[usable])),
-        listeners=listeners,
-        skipped=moods.skipped,
+        force=force,
+        data={"items": items, "files": sound.files, "listeners": list(listeners.items())},
+        sound_note=sound.note,
+        notes=[],
+        timed=timed,
+        skipped={name: cause for name, cause in moods.skipped.items() if name not in by_song},
     )
 
 
-def _thinned(count: int) -> Array:
-    return np.arange(0, count, -(-count // _MOST_DOTS))
+def _mood(moods: "Moods", rows: Array) -> dict[str, Any]:
+    """One listener's entries for one song. In its course, a window without a mood has no point."""
+    heard = moods.errors[rows] == ""
+    mood = {"point": _plain(moods.mean[rows[heard]].mean(0))}
+    if hasattr(moods, "rated") and moods.rated[rows].any():
+        mood["outlined"] = True
+    if len(rows) > 1:
+        windows = zip(_plain(moods.spans[rows]), _plain(moods.mean[rows]), heard, strict=True)
+        mood["course"] = sorted([*span, point if ok else None] for span, point, ok in windows)
+    return mood
 
 
-def _sound(clusters: "Clusters", row: int) -> str:
-    clips = clusters.clips
-    if clips.paths[row]:
-        with suppress(PmerError), Audio(clips.paths[row]) as audio:
-            return data_address(
-                excerpt(audio, clips.starts[row], clips.ends[row], _EXCERPT_SECONDS, "MP3"),
-                "audio/mpeg",
-            )
-    return ""
+def _speech_values(
+    result: Any,
+    rows: Array,
+    groups: list[dict[str, Any]],
+    columns: dict[str, Array],
+    page: Path,
+    workers: Workers,
+) -> dict[str, Any]:
+    """What both speech pages show. `columns` and the groups' typical clips follow `rows`."""
+    clips, confidence = result.clips.take(rows), result.confidence[rows]
+    clips.starts[:], clips.ends[:] = result.spans[rows].T
+    # Typical clips come first; then the most emotional and the most doubtful, by turns.
+    ranks = np.minimum(
+        np.argsort(np.argsort(-columns["strength"])), np.argsort(np.argsort(confidence))
+    )
+    for group in groups:
+        ranks[group["typical"]] = np.arange(len(group["typical"])) - _TYPICAL
+    sound = playback(clips, np.argsort(ranks, kind="stable"), page, workers, longest=_CLIP_SECONDS)
+    voices = getattr(result, "voices", result.clips.speakers)[rows]
+    columns = columns | {"name": clips.ids, "confidence": confidence, "voice": voices}
+    cells = zip(*map(_plain, columns.values()), strict=True)
+    items = [
+        dict(zip(columns, values, strict=True)) | own
+        for values, own in zip(cells, sound.sounds, strict=True)
+    ]
+    groups = [group | {"colour": colour(n)} for n, group in enumerate(groups)]
+    return {
+        "data": {
+            "items": items,
+            "files": sound.files,
+            "groups": groups,
+            "recordings": _long_recordings(clips),
+        },
+        "sound_note": sound.note,
+        "notes": getattr(result, "notes", []),
+        "skipped": result.skipped,
+    }
+
+
+def _long_recordings(clips: Recordings) -> list[dict[str, Any]]:
+    """The files that hold several clips, each with its clips in order of time."""
+    files = np.array([path if isinstance(path, str) else "" for path in clips.paths], object)
+    return [
+        {
+            "name": Path(*Path(path).parts[-2:]).as_posix(),
+            "turns": own[np.argsort(clips.starts[own])].tolist(),
+        }
+        for path, own in positions_by_value(files).items()
+        if path and len(own) > 1
+    ]
+
+
+def _tree(tree: Array, labels: Array) -> dict[str, Any] | None:
+    """Lines and a strip of colours in the unit square."""
+    if not len(tree):
+        return None
+    (links, order), top = trees.layout(tree, _MERGES_DRAWN), 1.05 * tree[:, 2].max() or 1
+    corners = (links + np.array([0.5, 0])) / [len(order), top]
+    return {
+        "path": "".join(
+            "M" + "L".join(f"{x:.4f} {1 - y:.4f}" for x, y in link) for link in corners
+        ),
+        "strip": [
+            (colour(label), len(list(run))) for label, run in groupby(labels[order].tolist())
+        ],
+        "top": top,
+        "heights": tree[:, 2].tolist(),
+        "drawn": len(links),
+    }
+
+
+def _plain(values: Array) -> Any:
+    return (values.astype(float).round(3) if values.dtype.kind == "f" else values).tolist()

@@ -33,6 +33,7 @@ def write_report(sources: Sequence[Path], output: Path, force: bool) -> None:
     write_page(
         output,
         "experiment.html",
+        force=force,
         results=results,
         mark=mark,
         remarks=tables.remarks(results),

@@ -5,17 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from pmer.arrays import Array
+from pmer.data.ratings import Rating
 from pmer.data.recordings import Recordings
 from pmer.errors import UsageError
 from pmer.music.jobs import given_ratings
 from pmer.music.library import Library
 from pmer.music.model import UNNAMED_LISTENER, AnyModel, ListenerModel, as_listener_model
-from pmer.pages.session import Session
+from pmer.pages.rating import RatingSession
 from pmer.pages.store import RatingFile, Row
 from pmer.parallel import Workers
 
 
-class LearningSession(Session):
+class LearningSession(RatingSession):
     """Its items are the songs."""
 
     def __init__(
@@ -27,46 +29,53 @@ class LearningSession(Session):
         workers: Workers,
     ) -> None:
         self._model = as_listener_model(model)
-        in_file = sorted({row.rating.listener for row in store.rows()} - {""})
+        in_file = sorted({row.judgement.listener for row in store.rows()} - {""})
         known = in_file or self._model.listeners or [UNNAMED_LISTENER]
-        if not listener and len(known) > 1:
+        if listener is None and len(known) > 1:
             raise UsageError(
                 f"say with --listener who is rating: {', '.join(known[:10])}, or another"
             )
-        super().__init__(songs, store, listener or known[0])
+        super().__init__(songs, store, known[0] if listener is None else listener)
         self._library = Library.of(songs, self._model, workers)
+        self._names = songs.ids.tolist()
         self.unusable = self._library.skipped
 
-    def _item_of(self, row: Row) -> int | None:
-        song = self.index.find(row.rating)
+    def page_values(self) -> dict[str, Any]:
+        return {"feedback": True, "data": {"names": self._names}}
+
+    def rate(self, item: int, valence: float, arousal: float) -> str:
+        row = self._rating(item, valence, arousal)
+        self._answer(f"the rating of {self._name(item)}", {item: [row]})
+        return f"Saved {self._name(item)}: valence {valence:.2f}, arousal {arousal:.2f}."
+
+    def _name(self, item: int) -> str:
+        return self._names[item]
+
+    def _item_of(self, row: Row[Rating]) -> int | None:
+        song = self._song_of(row)
         return song if song is not None and not self._library.errors[song] else None
 
-    def _view(self, rated: dict[int, Row]) -> dict[str, Any]:
-        library, model, names = self._library, self._adapted(rated), self.songs.ids
-        allowed = library.usable
-        allowed[[*rated, *self._skipped]] = False
-        if self._current is None or not allowed[self._current]:
-            best = library.next_to_rate(model, self.listener, 1, allowed)
+    def _view(self, answers: dict[int, Row[Rating]], waiting: Array) -> dict[str, Any]:
+        library, model = self._library, self._adapted(answers)
+        if self._current is None:
+            best = library.next_to_rate(model, self.listener, 1, waiting)
             self._current = int(best[0]) if len(best) else None
-        current, shown = None, library.usable
+        shown = library.usable
+        shown[list(answers)] = False
         if self._current is not None:
-            current = {"item": self._current, "name": names[self._current]}
             shown[self._current] = False  # so that the model's guess cannot sway the rating
         means = model.listener(self.listener, library.encoded).predict(library.encoded).mean
         places = zip(np.clip(means, -1, 1).round(3).tolist(), shown.tolist(), strict=True)
         return {
-            "study": False,
-            "total": int(library.usable.sum()),
-            "current": current,
-            "rated": [
-                {"item": item, "name": names[item], "valence": own.valence, "arousal": own.arousal}
-                for item, (own, _) in rated.items()
+            "answers": [
+                self._shown(item, point=[row.judgement.valence, row.judgement.arousal])
+                for item, row in answers.items()
             ],
             "map": [place if visible else None for place, visible in places],
         }
 
-    def _adapted(self, rated: dict[int, Row]) -> ListenerModel:
-        songs, ratings = np.array(list(rated), np.intp), [row.rating for row in rated.values()]
-        encoded = self._library.encoded[songs]
+    def _adapted(self, answers: dict[int, Row[Rating]]) -> ListenerModel:
+        songs = np.array(list(answers), np.intp)
+        ratings, encoded = [row.judgement for row in answers.values()], self._library.encoded[songs]
         given = given_ratings(ratings, songs, self.index, encoded, self.listener)
         return replace(self._model, ratings=self._model.ratings.updated(given))

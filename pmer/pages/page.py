@@ -1,23 +1,55 @@
 """One HTML file with everything inside it."""
 
+import colorsys
+import secrets
 from base64 import b64encode
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from pmer import __version__
-from pmer.io.atomic import write_text
+from pmer.io import outputs
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#8c6d31", "#444444")
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
+
+
+def colour(number: int) -> str:
+    """After the first eight, each hue falls into the widest gap that the others left."""
+    if number < len(_COLOURS):
+        return _COLOURS[number]
+    hue, lightness = (0.8 + number * _GOLDEN_RATIO) % 1, (0.3, 0.68, 0.48)[number % 3]
+    return "#" + bytes(round(255 * v) for v in colorsys.hls_to_rgb(hue, lightness, 0.7)).hex()
 
 
 def data_address(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{b64encode(content).decode()}"
 
 
-def write_page(path: Path, template: str, **values: Any) -> None:
-    loader = PackageLoader("pmer.pages")
+def printable(text: str) -> str:
+    """With escapes for the bytes of a file name that is not UTF-8."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def render(template: str, **values: Any) -> str:
     environment = Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True
+        loader=PackageLoader("pmer.pages"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
     )
-    page = environment.get_template(template).render(version=__version__, **values)
-    write_text(path, page.encode(errors="backslashreplace").decode())
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.globals.update(static=_static, version=__version__, nonce=secrets.token_hex(8))
+    return printable(environment.get_template(template).render(**values))
+
+
+def write_page(path: Path, template: str, *, force: bool = False, **values: Any) -> None:
+    outputs.PAGE.write_text(path, render(template, **values), force)
+
+
+def _static(name: str) -> Markup:
+    return Markup((files("pmer.pages") / "static" / name).read_text("utf-8"))

@@ -13,28 +13,23 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse
 from matplotlib.rcsetup import cycler
-from matplotlib.ticker import MaxNLocator
 
 from pmer.arrays import Array
+from pmer.pages import trees
+from pmer.pages.page import colour
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#8c6d31", "#444444")
 _GREY = "#9a9a9a"
 _MOST_LEAVES = 2000
 STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": cycler(color=_COLOURS),
+    "axes.prop_cycle": cycler(color=[*map(colour, range(16))]),
     "figure.constrained_layout.use": True,
     "font.size": 10,
     "legend.frameon": False,
     "pdf.fonttype": 42,
     "text.parse_math": False,  # users' names may hold dollar signs
 }
-
-
-def colour(number: int) -> str:
-    return _COLOURS[number % len(_COLOURS)]
 
 
 def encode(figure: Figure, kind: str) -> bytes:
@@ -140,21 +135,12 @@ def reliability(data: dict[str, Any]) -> Figure:
 
 def dendrogram(tree: Array, leaves: Array, names: Sequence[str]) -> Figure:
     """Each leaf has a mark in the colour of its entry in `names`. Large trees show their top."""
-    tree, count = np.asarray(tree, float).reshape(-1, 4), len(leaves)
-    children, sizes = tree[:, :2].astype(int), np.concatenate([np.ones(count), tree[:, 3]])
-    left = np.zeros(2 * count - 1)  # where each node's leaves begin
-    for node, (a, b) in zip(range(2 * count - 2, 0, -1), children[::-1].tolist(), strict=False):
-        left[a], left[b] = left[node], left[node] + sizes[a]
-    x, y = left + (sizes - 1) / 2, np.concatenate([np.zeros(count), tree[:, 2]])
-    links = [
-        [(x[a], y[a]), (x[a], height), (x[b], height), (x[b], y[b])]
-        for (a, b), height in zip(children[-_MOST_LEAVES:], tree[-_MOST_LEAVES:, 2], strict=True)
-    ]
+    count, (links, order) = len(leaves), trees.layout(tree, _MOST_LEAVES)
     figure = Figure((9, 3.8))
     axes, strip = figure.subplots(2, 1, sharex=True, height_ratios=(12, 1))
-    axes.add_collection(LineCollection(links, colors="#555", linewidths=0.7))
-    axes.set(ylabel="Height", ylim=(0, 1.03 * y.max() or 1))
-    shown = np.asarray(leaves)[np.argsort(left[:count])][:: max(1, count // _MOST_LEAVES)]
+    axes.add_collection(LineCollection(list(links), colors="#555", linewidths=0.7))
+    axes.set(ylabel="Height", ylim=(0, 1.03 * links[..., 1].max(initial=0) or 1))
+    shown = np.asarray(leaves)[order][:: max(1, count // _MOST_LEAVES)]
     shades = [[matplotlib.colors.to_rgb(colour(number)) for number in shown]]
     strip.imshow(shades, aspect="auto", interpolation="nearest", extent=(-0.5, count - 0.5, 0, 1))
     strip.set_axis_off()
@@ -164,22 +150,6 @@ def dendrogram(tree: Array, leaves: Array, names: Sequence[str]) -> Figure:
         Line2D([], [], color=colour(n), lw=6, label=name) for n, name in enumerate(names[:16])
     ]
     figure.legend(handles=handles, loc="outside lower center", ncols=min(len(names), 6))
-    return figure
-
-
-def through_time(songs: dict[str, Array]) -> Figure:
-    """Each song's rows are time, valence and arousal."""
-    figure = Figure((9, 0.6 + 1.3 * len(songs)))
-    for axes, (name, rows) in zip(
-        figure.subplots(len(songs), squeeze=False)[:, 0], songs.items(), strict=True
-    ):
-        axes.axhline(0, color="#ddd", lw=1)
-        axes.plot(rows[:, 0], rows[:, 1:], marker=".", label=("valence", "arousal"))
-        axes.set(ylim=(-1, 1))
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.set_title(name[-80:], loc="left", fontsize=9)
-    axes.set_xlabel("Seconds")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=2)
     return figure
 
 

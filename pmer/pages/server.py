@@ -1,4 +1,4 @@
-"""The web server of the rating page: on loopback, behind an address that cannot be guessed."""
+"""The web server of the judging pages: on loopback, behind an address that cannot be guessed."""
 
 import io
 import logging
@@ -12,11 +12,12 @@ from flask import Flask, Response, abort, jsonify, request, send_file
 from werkzeug.serving import make_server
 
 from pmer.errors import PmerError, UsageError
+from pmer.pages.page import render
 from pmer.pages.session import Session
 
 _HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "Content-Security-Policy": "frame-ancestors 'none'",  # the page itself has the rest
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -24,7 +25,7 @@ _HEADERS = {
 
 
 def create_app(session: Session, secret: str) -> Flask:
-    app = Flask(__name__, static_url_path=f"/{secret}")
+    app = Flask(__name__, static_folder=None)
     # Another site's name can be pointed at this machine, but it shows in the Host header.
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=4096)
     turn = threading.Lock()
@@ -45,41 +46,47 @@ def create_app(session: Session, secret: str) -> Flask:
 
     @app.get("/")
     def elsewhere() -> tuple[str, int]:
-        return "Open the whole address that <code>pmer music rate</code> printed.", 403
+        return "Open the whole address that pmer printed.", 403
 
     @app.get(f"/{secret}/")
-    def page() -> Response:
-        return app.send_static_file("index.html")
+    def page() -> str:
+        return render(session.TEMPLATE, **session.page_values())
+
+    @app.get(f"/{secret}/alive")
+    def alive() -> tuple[str, int]:
+        return "", 204
 
     @app.get(f"/{secret}/state")
     def state() -> Response:
         with turn:
-            return jsonify(session.state())
+            return jsonify(state=session.state(), message="")
 
     @app.get(f"/{secret}/audio/<int:item>")
     def audio(item: int) -> Response:
         return send_file(io.BytesIO(session.sound(item)), "audio/wav")
 
-    @app.post(f"/{secret}/<any(rate, skip, undo):action>")
-    def act(action: str) -> Response:
+    @app.post(f"/{secret}/<any({', '.join(session.ACTIONS)}):action>")
+    def act(action: str) -> tuple[Response, int]:
         body = request.get_json()
+        fields = {name: _field(body, name, kind) for name, kind in session.ACTIONS[action].items()}
         with turn:
-            if action == "rate":
-                point = (_field(body, name, int, float) for name in ("valence", "arousal"))
-                session.rate(_field(body, "item", int), *point)
-            elif action == "skip":
-                session.skip(_field(body, "item", int))
-            else:
-                session.undo()
-            return jsonify(session.state())
+            try:
+                if _field(body, "version", int) != session.version:
+                    raise UsageError("this page was behind another tab. It is up to date now.")
+                message = getattr(session, action)(**fields)
+            except UsageError as error:
+                return jsonify(error=str(error), state=session.state()), 409
+            now = session.state()
+            if now["ending"]:  # whoever runs a study may not see the participant's screen
+                logging.getLogger("pmer").info(now["ending"])
+            return jsonify(state=now, message=message), 200
 
     return app
 
 
 def serve(session: Session, port: int, announce: Callable[[str], None]) -> None:
     """Until Ctrl-C."""
-    session.state()  # any fault shows here, and not on the page
-    session.store.change(list, session.listener)
+    session.open()
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     secret = secrets.token_urlsafe(12)
     try:
@@ -95,7 +102,10 @@ def serve(session: Session, port: int, announce: Callable[[str], None]) -> None:
         server.serve_forever()
 
 
-def _field(body: Any, name: str, *kinds: type) -> Any:
-    if not isinstance(body, dict) or type(body.get(name)) not in kinds:
-        raise UsageError(f"{name} must be a number")
-    return body[name]
+def _field(body: Any, name: str, kind: type) -> Any:
+    if not isinstance(body, dict) or type(body.get(name)) not in (
+        kind,
+        int if kind is float else kind,
+    ):
+        raise UsageError(f"{name} must be {'text' if kind is str else 'a number'}")
+    return kind(body[name])

@@ -1,60 +1,111 @@
-"""The CSV file behind the rating page."""
+"""The CSV files behind the pages that take judgements."""
 
-from collections.abc import Callable
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Generic, TypeVar
 
-from pmer.data.ratings import COLUMNS, Rating, Scale, parse_rating, require_scale
+from pmer.data.ratings import COLUMNS, OPTIONAL, Rating, Scale, parse_rating, require_scale
 from pmer.errors import PmerError
+from pmer.io import columns
 from pmer.io.atomic import editing, replacing
 from pmer.io.tables import Table, write_table
 
-_OWN_COLUMNS = (
-    "song",
-    "listener",
-    "valence",
-    "arousal",
-    "scale_low",
-    "scale_high",
-    "fingerprint",
-    "time",
-)
-_STUDY_COLUMNS = ("trial", "repeat")
+Judgement = TypeVar("Judgement")
+_UNANSWERED = Rating("", math.nan, math.nan)
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-class Row(NamedTuple):
-    rating: Rating
+@dataclass(frozen=True)
+class Row(Generic[Judgement]):
+    judgement: Judgement
     cells: dict[str, Any]  # the user's own columns too
 
-    @classmethod
-    def new(cls, rating: Rating, **more: Any) -> "Row":
-        now = datetime.now(UTC).isoformat(timespec="milliseconds")
-        values = *rating._asdict().items(), ("scale_low", -1), ("scale_high", 1), ("time", now)
-        return cls(rating, {name: value for name, value in values if name in _OWN_COLUMNS} | more)
 
-
-class RatingFile:
+class Store(ABC, Generic[Judgement]):
     """Every change reads the file anew, so rows that others add meanwhile are kept."""
 
-    def __init__(self, path: Path, scale: Scale | None, study: bool) -> None:
-        self.path, self._scale = path, scale
-        self._columns = [*_OWN_COLUMNS, *_STUDY_COLUMNS * study]
+    COLUMNS: tuple[str, ...]  # how a file that pmer wrote begins
+    ANSWER: tuple[str, ...]  # those that hold the judgement itself
+
+    def __init__(self, path: Path) -> None:
         if str(path) == "-" or (path.exists() and not path.is_file()):
-            raise PmerError(f"ratings must go to a file, not to {path}")
-        rows = self.rows()
-        if any(bool(row.cells.get("trial")) != study for row in rows):
+            raise PmerError(f"your answers must go to a file, not to {path}")
+        if path.suffix.lower() in _WORKBOOKS:
+            raise PmerError(
+                f"pmer cannot add to the workbook {path}: save it as CSV, and name that"
+            )
+        self._choices = columns.choices()  # the server's threads start without them
+        self.path, self._columns = path, dict.fromkeys(self.COLUMNS)
+
+    @abstractmethod
+    def _read(self) -> list[Row[Judgement]]: ...
+
+    def rows(self) -> list[Row[Judgement]]:
+        with columns.columns(**self._choices):
+            rows = self._read() if self.path.exists() and self.path.stat().st_size else []
+        self._note_columns(rows)
+        return rows
+
+    def new_row(self, judgement: Judgement, **cells: Any) -> Row[Judgement]:
+        now = datetime.now(UTC).isoformat(timespec="milliseconds")
+        return Row(judgement, cells | {"time": now})
+
+    def same_answers(self, a: Sequence[Row[Judgement]], b: Sequence[Row[Judgement]]) -> bool:
+        """Whatever notes the user has added to them."""
+        ours, theirs = (
+            [[row.cells.get(name, "") for name in (*self.ANSWER, "time")] for row in rows]
+            for rows in (a, b)
+        )
+        return ours == theirs
+
+    def change(
+        self, edit: Callable[[list[Row[Judgement]]], list[Row[Judgement]]]
+    ) -> list[Row[Judgement]]:
+        """Once this returns, the change is on disk."""
+        with editing(self.path):
+            rows = edit(self.rows())
+            self._keep_original()
+            self._note_columns(rows)
+            names = [name for name in self._columns if name]
+            write_table(self.path, names, ([*map(row.cells.get, names)] for row in rows))
+        return rows
+
+    def _note_columns(self, rows: list[Row[Judgement]]) -> None:
+        self._columns |= dict.fromkeys(name for row in rows for name in row.cells)
+
+    def _keep_original(self) -> None:
+        """Rewriting a file that pmer did not write would drop its title rows and its layout."""
+        content = self.path.read_bytes() if self.path.exists() else b""
+        if content and not content.startswith(",".join(self.COLUMNS).encode()):
+            stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%S")
+            with replacing(self.path.with_name(f"{self.path.name}.{stamp}.bak")) as file:
+                file.write(content)
+
+
+class RatingFile(Store[Rating]):
+    ANSWER = ("valence", "arousal")
+    COLUMNS = ("song", "listener", *ANSWER, "scale_low", "scale_high", "fingerprint", "time")
+
+    def __init__(self, path: Path, scale: Scale | None, study: bool) -> None:
+        super().__init__(path)
+        self._scale = scale
+        if any(bool(row.cells.get("trial")) != study for row in self.rows() if row.judgement.song):
             held = "ratings from outside a study" if study else "a study's ratings"
             raise PmerError(
                 f"{path} holds {held}, which must not be mixed with these: name another file"
             )
 
-    def rows(self) -> list[Row]:
-        if not self.path.exists() or not self.path.stat().st_size:
-            return []
-        table, rows = Table(self.path, COLUMNS), []
+    def _read(self) -> list[Row[Rating]]:
+        table, rows = Table(self.path, COLUMNS, optional=OPTIONAL), []
         require_scale(table, self._scale)
         for record in table.records():
+            if not all(record[name] for name in self.ANSWER):
+                rows.append(Row(_UNANSWERED, record))
+                continue
             with table.problems.collect():
                 # Rows that pmer wrote carry their scale; --scale is for the others.
                 scale = None if record.get("scale_low") else self._scale
@@ -62,31 +113,7 @@ class RatingFile:
                 cells: dict[str, Any] = record | dict(
                     zip(("scale_low", "scale_high"), scale or (), strict=False)
                 )
-                for name in (*COLUMNS[1:], *("scale_low", "scale_high") * (scale is None)):
+                for name in (*self.ANSWER, *("scale_low", "scale_high") * (scale is None)):
                     cells[name] = table.number(record[name], name)
                 rows.append(Row(rating, cells))
         return rows
-
-    def change(self, edit: Callable[[list[Row]], list[Row]], listener: str) -> list[Row]:
-        """Once this returns, the change is on disk. Rows with no listener become `listener`'s."""
-        with editing(self.path):
-            rows = edit(self.rows())
-            self._keep_original()
-            columns = list(
-                dict.fromkeys(
-                    [*self._columns, *(name for row in rows for name in row.cells if name)]
-                )
-            )
-            filled = (row.cells | {"listener": row.rating.listener or listener} for row in rows)
-            write_table(
-                self.path, columns, ([cells.get(name) for name in columns] for cells in filled)
-            )
-        return rows
-
-    def _keep_original(self) -> None:
-        """Rewriting a file that pmer did not write would drop its title rows and its layout."""
-        content = self.path.read_bytes() if self.path.exists() else b""
-        if content and not content.startswith(",".join(_OWN_COLUMNS).encode()):
-            stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%S")
-            with replacing(self.path.with_name(f"{self.path.name}.{stamp}.bak")) as file:
-                file.write(content)

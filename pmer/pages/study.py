@@ -1,32 +1,81 @@
 """A session for publishable ratings: a seeded order with hidden repeats, and no feedback."""
 
 import hashlib
-from typing import Any
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
+from pmer.arrays import Array
+from pmer.data.ratings import Rating
 from pmer.data.recordings import Recordings
 from pmer.data.validation import unusable
-from pmer.errors import DataError
-from pmer.pages.session import Session
+from pmer.errors import DataError, PmerError, UsageError
+from pmer.pages.rating import RatingSession
 from pmer.pages.store import RatingFile, Row
 from pmer.parallel import Workers
 
+Number = TypeVar("Number", int, float)
 
-class StudySession(Session):
+
+class StudySession(RatingSession):
     """Its items are trials: a song, and 1 if that is its repeat."""
 
+    ACTIONS: ClassVar = {
+        name: fields for name, fields in RatingSession.ACTIONS.items() if name != "remove"
+    }
+
     def __init__(
-        self, songs: Recordings, store: RatingFile, listener: str, seed: int, repeats: float
+        self,
+        songs: Recordings,
+        store: RatingFile,
+        listener: str,
+        seed: int | None,
+        repeats: float | None,
+        workers: Workers | None = None,
     ) -> None:
         super().__init__(songs, store, listener)
-        self._seed, self.unusable = seed, unusable(songs, Workers())
+        self._seed = self._setting("seed", "--seed", seed, 0)
+        self._share = self._setting("repeat_share", "--repeats", repeats, 0.1)
+        self.unusable = unusable(songs, workers or Workers())
         usable = [song for song, name in enumerate(songs.ids) if name not in self.unusable]
         if not usable:
             raise DataError([f"{name}: {cause}" for name, cause in self.unusable.items()])
-        self._trials = self._schedule(usable, round(repeats * len(usable)))
+        self._trials = self._schedule(usable, round(self._share * len(usable)))
         self._items = np.array([song for song, _ in self._trials])
         self._numbers = {trial: item for item, trial in enumerate(self._trials)}
+
+    def page_values(self) -> dict[str, Any]:
+        return {"feedback": False}
+
+    def rate(self, item: int, valence: float, arousal: float) -> str:
+        design = {"seed": self._seed, "repeat_share": self._share}
+        repeat = self._trials[item][1] if item == self._current else None
+        row = self._rating(item, valence, arousal, trial=self._trial(item), repeat=repeat, **design)
+        name = f"the answer to {self._name(item)}"
+        if repeat is None or not self._answer(name, {item: [row]}, only_first=True):
+            raise UsageError(f"{self._name(item)} was answered elsewhere, or is not yet due.")
+        return f"Saved {name}."
+
+    def _setting(self, column: str, option: str, given: Number | None, default: Number) -> Number:
+        """A participant goes on as they began, and a new one as the last did."""
+        rows = [row for row in self._rows if row.cells.get(column)]
+        own = [row for row in rows if row.judgement.listener == self.listener]
+        if not own and (given is not None or not rows):
+            return default if given is None else given
+        text = (own or rows)[-1].cells[column]
+        try:
+            stored = type(default)(text.replace(",", "."))
+        except ValueError:
+            raise PmerError(f"{self.store.path}: {column} is {text!r}, not a number") from None
+        if given is not None and round(given, 6) != stored:
+            raise UsageError(f"{self.listener} began with {option} {stored}: leave {option} out")
+        return stored
+
+    def _trial(self, item: int) -> int:
+        """Its place in the order, unless a change of songs gave that number to another trial."""
+        own = (row for row in self._rows if row.judgement.listener == self.listener)
+        used = {int(text) for row in own if (text := str(row.cells.get("trial"))).isdecimal()}
+        return max(used) + 1 if item + 1 in used else item + 1
 
     def _schedule(self, songs: list[int], repeats: int) -> list[tuple[int, int]]:
         """Repeats come from the first half, and at least a quarter of the songs later."""
@@ -40,18 +89,24 @@ class StudySession(Session):
 
     def _draw(self, song: int, purpose: str) -> float:
         """From 0 to 1, by the song's name, so that adding a song does not reshuffle the others."""
-        key = f"{self._seed} {self.listener} {self.songs.ids[song]!r} {purpose}"
+        key = f"{self._seed} {self.listener} {self.clips.ids[song]!r} {purpose}"
         return int.from_bytes(hashlib.sha256(key.encode()).digest()[:6]) / 2**48
 
-    def _item_of(self, row: Row) -> int | None:
-        song, repeat = self.index.find(row.rating), int(str(row.cells.get("repeat")) == "1")
+    def _name(self, item: int) -> str:
+        return f"Excerpt {item + 1}"
+
+    def _item_of(self, row: Row[Rating]) -> int | None:
+        song, repeat = self._song_of(row), int(str(row.cells.get("repeat")) == "1")
         return None if song is None else self._numbers.get((song, repeat))
 
-    def _extra_cells(self, item: int) -> dict[str, Any]:
-        return {"trial": item + 1, "repeat": self._trials[item][1], "seed": self._seed}
+    def _view(self, answers: dict[int, Row[Rating]], waiting: Array) -> dict[str, Any]:
+        self._current = int(waiting.argmax()) if waiting.any() else None
+        return {}
 
-    def _view(self, rated: dict[int, Row]) -> dict[str, Any]:
-        total = len(self._items)
-        item = min(set(range(total)) - set(rated) - self._skipped, default=None)
-        current = None if item is None else {"item": item, "name": f"Excerpt {item + 1}"}
-        return {"study": True, "total": total, "current": current, "rated": [], "map": []}
+    def _ending(self, skipped: int) -> str:
+        if skipped:
+            return (
+                f"The study is not complete ({self.progress()}, {skipped} skipped). "
+                "Go back to the skipped excerpts, or tell the experimenter."
+            )
+        return f"The study is complete ({self.progress()}). Thank you."
