@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pmer.cli import common
+from pmer.cli import common, judging
 from pmer.cli.common import COUNT, PATH
 
 if TYPE_CHECKING:
@@ -157,57 +157,7 @@ def playlist(
     common.finish(f"Wrote {output}: {len(found.songs)} song(s).", found.skipped)
 
 
-@music.command()
-@common.output("The CSV of ratings; one that exists is continued.")
-@common.model
-@click.option("--listener", help="Who is rating.  [default: the file's only listener, or me]")
-@click.option("--study", is_flag=True, help="No feedback, a seeded order and hidden repeats.")
-@click.option("--seed", type=int, default=0, show_default=True, help="Of a study's order.")
-@click.option(
-    "--repeats",
-    type=click.FloatRange(0, 1),
-    default=0.1,
-    show_default=True,
-    help="The share of a study's songs that come twice.",
-)
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="[default: a free one]")
-@click.option("--browser/--no-browser", default=True, help="Open the page.")
-@common.scale
-@_songs
-def rate(output: Path, study: bool, port: int, browser: bool, **given: Any) -> None:
-    """Rate songs on a local page, which picks the most informative one next."""
-    from pmer.pages.learning import LearningSession
-    from pmer.pages.server import serve
-    from pmer.pages.session import Session
-    from pmer.pages.store import RatingFile
-    from pmer.pages.study import StudySession
-    from pmer.parallel import Workers
-
-    if study and not given["listener"]:
-        raise click.UsageError("--study needs --listener, the participant's id")
-    songs = _read(given, [output], [given["model"]])
-    session: Session
-    store = RatingFile(output, given["scale"], study)
-    if study:
-        session = StudySession(songs, store, given["listener"], given["seed"], given["repeats"])
-    else:
-        session = LearningSession(
-            songs, store, given["listener"], given["model"], Workers(given["jobs"])
-        )
-    for name, cause in session.unusable.items():
-        click.echo(f"Skipped {name}: {cause}", err=True)
-    serve(session, port, lambda address: _announce(address, browser))
-    click.echo(f"Your ratings are in {output}.", err=True)
-    click.get_current_context().exit(common.SKIPPED_STATUS if session.unusable else 0)
-
-
-def _announce(address: str, browser: bool) -> None:
-    import threading
-    import webbrowser
-
-    click.echo(f"Rate at {address} and press Ctrl-C here to stop.", err=True)
-    if browser:
-        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+music.add_command(judging.rate)
 
 
 def _read(given: dict[str, Any], outputs: list[Path | None], others: list[Any]) -> "Recordings":

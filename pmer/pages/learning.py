@@ -12,6 +12,7 @@ from pmer.errors import UsageError
 from pmer.music.jobs import given_ratings
 from pmer.music.library import Library
 from pmer.music.model import UNNAMED_LISTENER, AnyModel, ListenerModel, as_listener_model
+from pmer.music.tags import tags_of
 from pmer.pages.rating import RatingSession
 from pmer.pages.store import RatingFile, Row
 from pmer.parallel import Workers
@@ -35,9 +36,9 @@ class LearningSession(RatingSession):
             raise UsageError(
                 f"say with --listener who is rating: {', '.join(known[:10])}, or another"
             )
-        super().__init__(songs, store, known[0] if listener is None else listener)
+        super().__init__(songs, store, known[0] if listener is None else listener, workers)
         self._library = Library.of(songs, self._model, workers)
-        self._names = songs.ids.tolist()
+        self._names = tags_of(songs).captions(songs.ids).tolist()
         self.unusable = self._library.skipped
 
     def page_values(self) -> dict[str, Any]:

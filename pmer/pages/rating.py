@@ -10,6 +10,7 @@ from pmer.errors import UsageError
 from pmer.io.tables import clean, spelling_key
 from pmer.pages.session import Session
 from pmer.pages.store import RatingFile, Row
+from pmer.parallel import Workers
 
 
 class RatingSession(Session[Rating]):
@@ -18,14 +19,16 @@ class RatingSession(Session[Rating]):
         "rate": {"item": int, "valence": float, "arousal": float}
     }
 
-    def __init__(self, songs: Recordings, store: RatingFile, listener: str) -> None:
+    def __init__(
+        self, songs: Recordings, store: RatingFile, listener: str, workers: Workers
+    ) -> None:
         super().__init__(songs, store)
         if not clean(listener).strip():
             raise UsageError("--listener is blank: give a name or an id")
         names = {row.judgement.listener for row in self._rows}
         spellings = {spelling_key(name): name for name in names}
         self.listener = spellings.get(spelling_key(listener)) or clean(listener)
-        self.index = SongIndex(songs)
+        self.index = SongIndex(songs, workers)
 
     def progress(self, answers: dict[int, Row[Rating]] | None = None) -> str:
         return f"{self.listener}: {super().progress(answers)}"

@@ -31,12 +31,12 @@ class StudySession(RatingSession):
         listener: str,
         seed: int | None,
         repeats: float | None,
-        workers: Workers | None = None,
+        workers: Workers,
     ) -> None:
-        super().__init__(songs, store, listener)
+        super().__init__(songs, store, listener, workers)
         self._seed = self._setting("seed", "--seed", seed, 0)
         self._share = self._setting("repeat_share", "--repeats", repeats, 0.1)
-        self.unusable = unusable(songs, workers or Workers())
+        self.unusable = unusable(songs, workers)
         usable = [song for song, name in enumerate(songs.ids) if name not in self.unusable]
         if not usable:
             raise DataError([f"{name}: {cause}" for name, cause in self.unusable.items()])

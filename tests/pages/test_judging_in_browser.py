@@ -135,7 +135,7 @@ def test_a_study_waits_for_the_excerpt_and_for_a_suspended_pmer(visit, here):
             assert not re.search(r"\d\.\d", page.inner_text("body"))
 
             pmer.terminate()
-            assert pmer.wait() == 0
+            assert pmer.wait() == 0 and "1 of 2 rated" in pmer.stderr.read()
             expect(page.locator("#offline")).to_be_visible()
             page.keyboard.press("s")
             expect(page.locator("#status")).to_contain_text("Not saved")

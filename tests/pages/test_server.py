@@ -9,7 +9,6 @@ from pmer.data.sources import read_recordings
 from pmer.errors import PmerError, UsageError, WriteError
 from pmer.pages import store
 from pmer.pages.learning import LearningSession
-from pmer.pages.server import create_app
 from pmer.pages.store import RatingFile
 from pmer.parallel import Workers
 from tests.pages.support import Page
