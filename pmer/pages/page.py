@@ -1,11 +1,13 @@
 """One HTML file with everything inside it."""
 
 import colorsys
+import os
 import secrets
 from base64 import b64encode
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -30,6 +32,11 @@ def data_address(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{b64encode(content).decode()}"
 
 
+def link(relative: str) -> str:
+    """A path as an address, whatever bytes its name holds."""
+    return quote(os.fsencode(Path(relative).as_posix()))
+
+
 def printable(text: str) -> str:
     """With escapes for the bytes of a file name that is not UTF-8."""
     return text.encode(errors="backslashreplace").decode()
@@ -43,7 +50,7 @@ def render(template: str, **values: Any) -> str:
         trim_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.globals.update(static=_static, version=__version__, nonce=secrets.token_hex(8))
+    environment.globals.update(static=static, version=__version__, nonce=secrets.token_hex(8))
     return printable(environment.get_template(template).render(**values))
 
 
@@ -51,5 +58,5 @@ def write_page(path: Path, template: str, *, force: bool = False, **values: Any)
     outputs.PAGE.write_text(path, render(template, **values), force)
 
 
-def _static(name: str) -> Markup:
+def static(name: str) -> Markup:
     return Markup((files("pmer.pages") / "static" / name).read_text("utf-8"))

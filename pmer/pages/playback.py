@@ -8,7 +8,6 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import quote
 
 import av
 import numpy as np
@@ -18,7 +17,7 @@ from pmer.data.recordings import Recordings
 from pmer.errors import PmerError
 from pmer.io.atomic import replacing
 from pmer.io.audio import MIXED
-from pmer.pages.page import data_address
+from pmer.pages.page import data_address, link
 from pmer.pages.sounds import Excerpt, excerpt
 from pmer.parallel import Workers
 
@@ -78,7 +77,7 @@ def playback(
             name = f"pmer-{hashlib.sha256(held.content).hexdigest()[:20]}.mp3"
             with replacing(folder / name) as file:
                 file.write(held.content)
-            found.insert(0, held.source(_address(f"{folder.name}/{name}")))
+            found.insert(0, held.source(link(f"{folder.name}/{name}")))
         return found
 
     wanted = [row for row in sorted(order.tolist()) if row in inside or not is_linked(row)]
@@ -120,14 +119,10 @@ def _form(path: str) -> str:
     return ""
 
 
-def _address(relative: str) -> str:
-    return quote(os.fsencode(Path(relative).as_posix()))
-
-
 def _addresses(path: str, page: Path) -> list[str]:
     """The first serves a page that moves with its audio, and the second one that moves alone."""
     try:
-        return [_address(os.path.relpath(path, page.absolute().parent)), Path(path).as_uri()]
+        return [link(os.path.relpath(path, page.absolute().parent)), Path(path).as_uri()]
     except ValueError:  # on another drive
         return [Path(path).as_uri()]
 

@@ -1,25 +1,17 @@
 """The tables of a results file as text, Markdown, CSV and LaTeX."""
 
+import io
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from pmer.experiments.scoring.results import Results
-from pmer.io.atomic import write_text
-from pmer.io.tables import write_table
+from pmer.io.tables import write_csv
+from pmer.pages import latex
+from pmer.pages.page import printable
 
 Grid = list[list[str]]
-_LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-    "²": "$^2$",
-}
+_CSV_COLUMNS = "row", "column", "value", "low", "high", "deviation_over_seeds"
 
 
 def grids(results: Results) -> dict[str, Grid]:
@@ -27,9 +19,8 @@ def grids(results: Results) -> dict[str, Grid]:
     found = {}
     for title, rows in results.tables.items():
         columns = list(dict.fromkeys(column for cells in rows.values() for column in cells))
-        digits = 1 if "(%)" in title else 3
         body = [
-            [row, *(_cell(cells.get(c), digits) for c in columns)] for row, cells in rows.items()
+            [row, *(_cell(cells.get(c), title) for c in columns)] for row, cells in rows.items()
         ]
         found[title] = [["", *columns], *body]
     return found
@@ -61,32 +52,47 @@ def as_markdown(runs: Sequence[Results]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def export(results: Results, folder: Path) -> None:
-    """Each table as NAME.csv, with one figure a row, and as NAME.tex, for the booktabs package."""
-    columns = "row", "column", "value", "low", "high", "deviation_over_seeds"
+def headlines(results: Results) -> list[dict[str, str]]:
+    """The main figures, each named after the first cell that holds it."""
+    found = []
+    for key, value in results.headline.items():
+        cells = (each for each in results.cells() if each[1]["value"] == value)
+        (title, *place), entry = next(cells, ((key,), {"value": value}))
+        figure, _, spread = _cell(entry, title).partition(" ")
+        found.append(
+            {"title": title, "place": ", ".join(place), "figure": figure, "spread": spread}
+        )
+    return [each for each in found if each["figure"]]
+
+
+def stems(results: Results) -> dict[str, str]:
+    """Each table's file name, without an extension."""
+    found: dict[str, str] = {}
+    for number, title in enumerate(results.tables, 1):
+        stem = "_".join(re.findall(r"[a-z0-9]+", title.lower()))[:120]
+        found[title] = f"{stem}_{number}" if not stem or stem in found.values() else stem
+    return found
+
+
+def files(results: Results) -> dict[str, bytes]:
+    """Each table as NAME.csv, with one figure a row, and as NAME.tex."""
+    found, names = {}, stems(results)
     for title, grid in grids(results).items():
-        name = "_".join(re.findall(r"[a-z0-9]+", title.lower()))
         lines = (
-            (
-                row,
-                column,
-                entry["value"],
-                *entry.get("interval", (None, None)),
-                entry.get("deviation"),
-            )
-            for (own, row, column), entry in results.cells()
+            (*place, entry["value"], *entry.get("interval", (None, None)), entry.get("deviation"))
+            for (own, *place), entry in results.cells()
             if own == title
         )
-        write_table(folder / f"{name}.csv", columns, lines)
-        header, *body = (" & ".join(_latex(text) for text in row) + r" \\" for row in grid)
-        begin = rf"\begin{{tabular}}{{l{'r' * (len(grid[0]) - 1)}}}"
-        parts = [f"% {title}", begin, r"\toprule", header, r"\midrule", *body, r"\bottomrule"]
-        write_text(folder / f"{name}.tex", "\n".join([*parts, r"\end{tabular}", ""]))
+        write_csv(file := io.BytesIO(), _CSV_COLUMNS, lines)
+        found[f"{names[title]}.csv"] = file.getvalue()
+        found[f"{names[title]}.tex"] = printable(latex.table(title, grid)).encode()
+    return found
 
 
-def _cell(entry: dict[str, Any] | None, digits: int) -> str:
+def _cell(entry: dict[str, Any] | None, title: str) -> str:
     if not entry or entry["value"] is None:
         return ""
+    digits = 1 if "(%)" in title else 3
     text = f"{entry['value']:.{digits}f}"
     if "deviation" in entry:
         text += f" ± {entry['deviation']:.{digits}f}"
@@ -97,7 +103,3 @@ def _cell(entry: dict[str, Any] | None, digits: int) -> str:
 
 def _markdown(text: str) -> str:
     return re.sub(r"[\\|<>*\[\]]", r"\\\g<0>", " ".join(text.splitlines()))
-
-
-def _latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in text)
