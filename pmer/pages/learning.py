@@ -42,7 +42,7 @@ class LearningSession(RatingSession):
         self.unusable = self._library.skipped
 
     def page_values(self) -> dict[str, Any]:
-        return {"feedback": True, "data": {"names": self._names}}
+        return {"feedback": True, "data": {"names": self._names}, "skipped": self.unusable}
 
     def rate(self, item: int, valence: float, arousal: float) -> str:
         row = self._rating(item, valence, arousal)

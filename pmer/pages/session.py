@@ -110,7 +110,7 @@ class Session(ABC, Generic[Judgement]):
 
     def remove(self, item: int) -> str:
         self._clip_of(item)
-        self._answer(f"removing the answer for {self._name(item)}", {item: []})
+        self._answer(f"removing the answer for {self._name(item)}", {item: self._blank(item)})
         return f"Removed the answer for {self._name(item)}."
 
     def undo(self) -> str:
@@ -123,6 +123,10 @@ class Session(ABC, Generic[Judgement]):
         if skipped:
             return f"Nothing new is left: {self.progress()}, and {skipped} skipped."
         return f"That was the last one: {self.progress()}. Thank you."
+
+    def _blank(self, item: int) -> list[Row[Judgement]]:
+        """What stays in the file of an answer that is removed."""
+        return []
 
     def _tidied(self, rows: list[Row[Judgement]]) -> list[Row[Judgement]]:
         """The file's rows as they are written back."""
@@ -142,19 +146,26 @@ class Session(ABC, Generic[Judgement]):
     def _answers(self) -> dict[int, Row[Judgement]]:
         return {item: row for row in self._rows if (item := self._item_of(row)) is not None}
 
+    def _by_item(self, rows: list[Row[Judgement]]) -> dict[int | None, list[Row[Judgement]]]:
+        found = defaultdict(list)
+        for row in rows:
+            found[self._item_of(row)].append(row)
+        return found
+
     def _answer(
-        self, name: str, rows: dict[int, list[Row[Judgement]]], only_first: bool = False
-    ) -> bool:
-        """With `only_first`, an answer that the file already has is kept, and this is False."""
-        expected: dict[int, list[Row[Judgement]]] = {item: [] for item in rows if only_first}
+        self, name: str, rows: dict[int, list[Row[Judgement]]], as_seen: bool = False
+    ) -> int:
+        """How many items it changed. `as_seen` spares those that another run has answered."""
+        seen = self._by_item(self._rows) if as_seen else {}
+        expected = {item: seen[item] for item in rows if as_seen}
         return self._do(Step(name, self._current, self._skipped, rows, expected))
 
-    def _do(self, step: Step[Judgement]) -> bool:
+    def _do(self, step: Step[Judgement]) -> int:
         reverse = self._take(step)
-        if taken := bool(reverse.rows or not step.rows):
+        if reverse.rows or not step.rows:
             self._undo.append(reverse)
             self._redo.clear()
-        return taken
+        return len(reverse.rows)
 
     def _reverse(self, source: list[Step[Judgement]], sink: list[Step[Judgement]], did: str) -> str:
         if not source:
@@ -171,16 +182,14 @@ class Session(ABC, Generic[Judgement]):
         replaced: dict[int, list[Row[Judgement]]] = {}
 
         def edit(rows: list[Row[Judgement]]) -> list[Row[Judgement]]:
-            items, found, added = [*map(self._item_of, rows)], defaultdict(list), []
-            for item, row in zip(items, rows, strict=True):
-                found[item].append(row)
+            found, added = self._by_item(rows), []
             for item, new in step.rows.items():
                 old = found[item]
                 if self.store.same_answers(old, step.expected.get(item, old)):
                     replaced[item] = old
                     notes = old[-1].cells if old else {}  # the user's own columns stay
                     added += [replace(row, cells=notes | row.cells) for row in new]
-            kept = [row for item, row in zip(items, rows, strict=True) if item not in replaced]
+            kept = [row for row in rows if self._item_of(row) not in replaced]
             return self._tidied(kept + added)
 
         if step.rows:

@@ -52,7 +52,7 @@ class StudySession(RatingSession):
         repeat = self._trials[item][1] if item == self._current else None
         row = self._rating(item, valence, arousal, trial=self._trial(item), repeat=repeat, **design)
         name = f"the answer to {self._name(item)}"
-        if repeat is None or not self._answer(name, {item: [row]}, only_first=True):
+        if repeat is None or not self._answer(name, {item: [row]}, as_seen=True):
             raise UsageError(f"{self._name(item)} was answered elsewhere, or is not yet due.")
         return f"Saved {name}."
 

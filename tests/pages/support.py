@@ -1,4 +1,4 @@
-"""Stand-ins for a page and for the models' results."""
+"""What the tests of the pages share."""
 
 from pathlib import Path
 

@@ -108,7 +108,7 @@ for (const [key, id] of Object.entries({ s: "skip", u: "undo", r: "redo", delete
 // The map and the list of earlier answers, which a study does without.
 function feedback(columns) {
   const answerTo = (item) => session.state.answers.find((answer) => answer.key === item?.key);
-  const revisit = (item) => session.revisit(answerTo(item) ?? item);
+  const revisit = (item) => session.revisit(item);
   const [map, table] = [new DotMap(byId("map"), revisit), new Table(columns, revisit)];
   byId("back").onclick = shortcuts.escape = () => session.revisit(null);
   byId("remove").onclick = () => session.act("remove", { item: session.revisited.key });
