@@ -4,8 +4,10 @@ import io
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import soundfile
@@ -19,7 +21,9 @@ from pmer.limits import MAX_HOURS, MAX_RATE, MIN_RATE
 MIXED = -1  # in place of a channel's number: all of them, mixed down
 _PREVIEW_RATE = 32_000
 _SHORTEST_SEEK = 5  # seconds
-_LARGEST_SAMPLE = 1e4  # float files may pass full scale, but not by 80 dB
+_LARGEST_SAMPLE = 100  # float files may pass full scale, but not by 40 dB
+_MIXED_SAMPLES = 2**17  # at a time
+_OPPOSED = -0.1  # the correlation below which a channel counts as inverted
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,19 +34,37 @@ class Sound:
     rate: int
     exact = True
 
+    def __post_init__(self) -> None:
+        try:
+            samples = np.asarray(self.samples)
+        except ValueError:
+            raise PmerError("samples must be an array of numbers") from None
+        if samples.dtype.kind not in "iuf" or not samples.ndim or not isinstance(self.rate, Real):
+            raise PmerError("a Sound takes an array of numbers, and then their rate in Hz")
+        object.__setattr__(self, "samples", samples)
+
     @property
     def length(self) -> int:
         return len(self.samples)
 
     @property
     def channels(self) -> int:
-        return np.shape(self.samples)[1] if np.ndim(self.samples) == 2 else 1
+        return self.samples.shape[1] if self.samples.ndim == 2 else 1
 
     def blocks(self, first: int) -> Iterator[Array]:
-        samples = np.asarray(self.samples)
+        samples = self.samples
         if samples.ndim > 2 or (samples.ndim == 2 and samples.shape[1] > len(samples)):
             raise PmerError(f"samples must be samples × channels, not of shape {samples.shape}")
-        if samples.dtype.kind in "iu":
+        if not samples.size:
+            return
+        peak, kind = max(float(samples.max()), -float(samples.min())), samples.dtype.kind
+        widened = kind in "iu" and samples.itemsize > 2 and peak <= 2 ** (8 * samples.itemsize - 17)
+        if peak > 1 and (widened or (kind == "f" and not (samples % 1).any())):
+            raise PmerError(
+                f"its samples are whole numbers up to {peak:g}, held as {samples.dtype}: "
+                "give them their own type, such as int16, or scale them to −1…1"
+            )
+        if kind in "iu":
             span = np.iinfo(samples.dtype)
             samples = (samples - float(span.min)) * (2 / (span.max + 1.0 - span.min)) - 1
         if len(samples) > first:
@@ -59,17 +81,25 @@ class Audio:
         self._decoder: Decoder | Sound
         self._decoder = source if isinstance(source, Sound) else open_decoder(Path(source))
         self.rate, self.channels = self._decoder.rate, self._decoder.channels
-        self.channel = channel
+        self._source, self.channel = source, channel
         if channel >= self.channels:
             raise PmerError(f"it has no channel {channel}: it has {self.channels}, counted from 0")
         if not MIN_RATE <= self.rate <= MAX_RATE:
             raise PmerError(f"its rate, {self.rate} Hz, is outside {MIN_RATE} to {MAX_RATE} Hz")
-        self.duration = self._decoder.length / self.rate
-        self.duration_is_exact = self._decoder.exact
-        _check_duration(self.duration)
+        _check_duration(self._decoder.length / self.rate)
         # The decoder's blocks, the last one taken from them, and the sample at which that ends.
         self._stream: Iterator[Array] = self._decoder.blocks(0)
         self._held, self._reached = np.zeros((0, 1), np.float32), 0
+
+    duration_is_exact = True
+
+    @cached_property
+    def duration(self) -> float:
+        """In seconds, of the sound that is there."""
+        if self._decoder.exact:
+            return self._decoder.length / self.rate
+        with Audio(self._source) as again:
+            return sum(map(len, again._span(math.nan, math.nan))) / self.rate
 
     @property
     def is_plain_wav(self) -> bool:
@@ -83,13 +113,18 @@ class Audio:
 
     def blocks(self, rate: int, start: float = math.nan, end: float = math.nan) -> Iterator[Array]:
         """The span between two times in seconds; NaN stands for the recording's own ends."""
-        blocks = self._mono_blocks(start, end)
+        spanned = self._span(start, end)
+        if self.channel == MIXED and self.channels > 1:
+            blocks = _mixed_down(spanned)
+        else:
+            blocks = (block[:, max(self.channel, 0)] for block in spanned)
+        blocks = map(np.ascontiguousarray, blocks)
         if rate == self.rate:
             yield from blocks
             return
         resampler = soxr.ResampleStream(self.rate, rate, 1)
         for block in blocks:
-            yield resampler.resample_chunk(np.ascontiguousarray(block))
+            yield resampler.resample_chunk(block)
         yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
 
     def read(self, rate: int, start: float = math.nan, end: float = math.nan) -> Array:
@@ -110,23 +145,19 @@ class Audio:
                 return
             self._held, self._reached = block, self._reached + len(block)
 
-    def _mono_blocks(self, start: float, end: float) -> Iterator[Array]:
+    def _span(self, start: float, end: float) -> Iterator[Array]:
         position = 0 if math.isnan(start) else round(start * self.rate)
         last = math.inf if math.isnan(end) else round(end * self.rate)
         for block in self._decoded_from(position):
             if position + len(block) > last:
                 block = block[: int(last - position)]
-            if self.channel != MIXED:
-                block = block[:, self.channel, None]
-            channels = block.shape[1]
-            mono = block[:, 0] if channels == 1 else block @ np.full(channels, 1 / channels, "f4")
-            if len(mono) and not -_LARGEST_SAMPLE < mono.min() <= mono.max() < _LARGEST_SAMPLE:
-                finite = np.isfinite(mono).all()
+            if len(block) and not -_LARGEST_SAMPLE < block.min() <= block.max() < _LARGEST_SAMPLE:
+                finite = np.isfinite(block).all()
                 cause = "far outside −1 to 1" if finite else "that are NaN or infinite"
                 raise PmerError(f"it holds samples {cause}")
-            position += len(mono)
+            position += len(block)
             _check_duration(position / self.rate)
-            yield mono
+            yield block
             if position >= last:
                 return
         if math.isfinite(last) and position < last - 0.5 * self.rate:
@@ -135,9 +166,21 @@ class Audio:
             )
 
 
+def _mixed_down(blocks: Iterable[Array]) -> Iterator[Array]:
+    """The channels' mean, with any that has so far run against the loudest one turned over."""
+    scatter: Any = 0
+    for block in filter(len, passages(blocks, _MIXED_SAMPLES)):
+        sums = np.ones(len(block), np.float32) @ block
+        scatter = scatter + np.float64(block.T @ block) - np.outer(sums, sums / len(block))
+        powers = np.abs(scatter.diagonal())
+        opposed = scatter[powers.argmax()] < _OPPOSED * np.sqrt(powers * powers.max())
+        yield block @ (np.where(opposed == opposed[0], 1, -1) / len(powers)).astype(np.float32)
+
+
 def passages(blocks: Iterable[Array], size: int) -> Iterator[Array]:
     """Pieces of `size` samples, except the last, which is up to twice as long."""
-    held, count = [np.zeros(0, np.float32)], 0
+    held: list[Array] = []
+    count = 0
     for block in blocks:
         held.append(block)
         count += len(block)
@@ -145,7 +188,7 @@ def passages(blocks: Iterable[Array], size: int) -> Iterator[Array]:
             joined = np.concatenate(held) if len(held) > 1 else held[0]
             held, count = [joined[size:]], count - size
             yield joined[:size]
-    yield np.concatenate(held)
+    yield np.concatenate(held or [np.zeros(0, np.float32)])
 
 
 def excerpt(audio: Audio, start: float, end: float, longest: float, container: str) -> bytes:

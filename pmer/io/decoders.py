@@ -1,127 +1,129 @@
-"""Audio files as blocks of samples: libsndfile where it can, FFmpeg for the rest."""
+"""Audio files as blocks of samples: libsndfile for uncompressed ones, FFmpeg for the rest."""
 
 import hashlib
+import io
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
 import soundfile
 
 from pmer.arrays import Array
-from pmer.errors import PmerError
+from pmer.errors import PmerError, uninterrupted
+from pmer.io.containers import check_whole, opened, survey
 
-EXTENSIONS = frozenset((
-    ".3gp", ".aac", ".ac3", ".aif", ".aifc", ".aiff", ".amr", ".ape", ".au", ".caf", ".flac",
-    ".m4a", ".m4b", ".mka", ".mkv", ".mov", ".mp2", ".mp3", ".mp4", ".mpc", ".nist", ".oga",
-    ".ogg", ".opus", ".rf64", ".shn", ".snd", ".sph", ".spx", ".tta", ".voc", ".w64", ".wav",
-    ".wave", ".webm", ".wma", ".wv",
-))  # fmt: skip
+_UNCOMPRESSED = ".aif .aifc .aiff .au .bwf .caf .rf64 .snd .wav .wave"
+_OTHERS = (
+    ".aac .ac3 .amr .ape .eac3 .flac .m4a .m4b .mka .mp2 .mp3 .mpc .nist .oga .ogg .opus .shn .sph "
+    ".spx .tta .voc .w64 .weba .wma .wv "
+    ".3g2 .3gp .asf .avi .f4v .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts .vob "
+    ".webm .wmv"
+)
+EXTENSIONS = frozenset(f"{_UNCOMPRESSED} {_OTHERS}".split())
+# In these, libsndfile stops at the length in the header, or does not tell that length.
+_LEFT_TO_FFMPEG = ("MP3", "OGG", "FLAC", "NIST", "W64", "VOC")
 _BLOCK_SAMPLES = 2**17  # over all channels
-_OVERSTATED_LENGTH = re.compile(r"^ *(?:data|SSND) *: (\d+) \(should be (\d+)\)", re.MULTILINE)
-_UNKNOWN_LENGTH = 0x7FFF0000  # and above: what programs that write to a pipe declare
-
-
-class _Sequential(soundfile.SoundFile):
-    def seekable(self) -> bool:
-        """Otherwise soundfile seeks after every read, which puts clicks into MP3."""
-        return False
+_PLACEHOLDER_BYTES = 0x7E000000  # and above: what programs that write to a pipe declare
+_TAGS = re.compile(rb"\0?(?:ID3|TAG|APETAGEX|[ -~]{4}(....))", re.DOTALL)
 
 
 class LibsndfileDecoder:
-    exact = True  # is `length` more than an estimate?
+    exact = True  # is `length` known without decoding?
 
-    def __init__(self, file: soundfile.SoundFile, path: Path) -> None:
-        self._path = path
-        self._seeker: FfmpegDecoder | None = None
-        self._file, self.rate, self.length = file, file.samplerate, file.frames
-        self.channels = file.channels
-        self.layout, self._position = (file.format, file.subtype, file.channels), 0
-        sizes = _OVERSTATED_LENGTH.search(file.extra_info)
-        if sizes and int(sizes[2]) / 0.98 < int(sizes[1]) < _UNKNOWN_LENGTH:
-            raise PmerError(
-                f"cut off: it holds {sizes[2]} of the {sizes[1]} bytes that it declares"
-            )
+    def __init__(self, file: soundfile.SoundFile) -> None:
+        self._file, self._position = file, 0
+        self.rate, self.channels, self.length = file.samplerate, file.channels, file.frames
+        self.layout = file.format, file.subtype, file.channels
 
     def blocks(self, first: int) -> Iterator[Array]:
         """Samples × channels, from sample `first` to the end."""
-        if first != self._position and self._file.format == "MP3":
-            # libsndfile garbles the first frames after a seek.
-            self._seeker = self._seeker or FfmpegDecoder(self._path)
-            yield from self._seeker.blocks(first)
-            return
-        size = max(1, _BLOCK_SAMPLES // self._file.channels)
+        size = max(1, _BLOCK_SAMPLES // self.channels)
         try:
             if first != self._position:
                 self._position = self._file.seek(min(first, self.length))
-            while left := self.length - self._position:
-                block = self._file.read(min(size, left), "float32", always_2d=True)
-                if not len(block):
-                    break
+            while len(block := self._file.read(size, "float32", always_2d=True)):
                 self._position += len(block)
                 yield block
         except soundfile.LibsndfileError as error:
             raise PmerError(f"cut off or damaged: {error.error_string}") from None
-        _check_whole(self._position, self.length, self.rate)
+        check_whole(self._position / self.rate, self.length / self.rate)
 
     def close(self) -> None:
         self._file.close()
-        if self._seeker:
-            self._seeker.close()
 
 
 class FfmpegDecoder:
-    def __init__(self, path: Path) -> None:
-        self._container, self._stream = _open_container(path)
-        self.rate = self._stream.codec_context.sample_rate
-        self.channels = self._stream.codec_context.layout.nb_channels
-        declared = self._stream.duration and self._stream.duration * self._stream.time_base
-        self.length = int((declared or (self._container.duration or 0) / 1e6) * self.rate)
-        # Bare streams only estimate their length from the bit rate.
-        self.exact = "mp4" in self._container.format.name
-        self._fresh = True
+    def __init__(self, path: Path, beyond_header: bool = False) -> None:
+        self._path, self._beyond_header = path, beyond_header
+        self._track = track = survey(path, beyond_header)
+        self.rate, self.channels, self.exact = track.rate, track.channels, track.continuous
+        self.length = round(track.seconds * track.rate)
+        self._running: Generator[Array, None, None] | None = None
 
     def blocks(self, first: int) -> Iterator[Array]:
+        self.close()
+        self._running = self._decode(first)
+        return self._running
+
+    def close(self) -> None:
+        if self._running:
+            self._running.close()
+
+    def _decode(self, first: int, early: float = 1) -> Generator[Array, None, None]:
+        """A seek lands `early` seconds ahead, for the codec to settle."""
         import av
 
-        stream, origin = self._stream, self._stream.start_time or 0
-        planar = av.AudioResampler("fltp", stream.codec_context.layout, self.rate, frame_size=2**15)
-        position = 0 if self._fresh and not first else None
-        self._fresh = False
-        try:
-            if position is None:  # start a second early, for the codec to settle
-                target = max(0, first / self.rate - 1) / stream.time_base
-                self._container.seek(origin + int(target), stream=stream)
-            for frame in self._frames():
-                if position is None:
-                    at = (frame.pts or 0) - origin if frame else 0
-                    position = round(at * stream.time_base * self.rate)
-                for converted in planar.resample(frame):
-                    block = converted.to_ndarray().T
-                    position += len(block)
-                    if position > first:
-                        yield block[max(0, len(block) - (position - first)) :]
-        except (av.FFmpegError, ValueError) as error:
-            raise PmerError(f"cut off or damaged: {getattr(error, 'strerror', error)}") from None
-        if self.exact:
-            _check_whole(position or 0, self.length, self.rate)
+        target = first / self.rate - early if self.exact else 0
+        with opened(self._path, self._beyond_header) as container:
+            stream, position, self._damaged = container.streams[self._track.stream], 0, False
+            origin, frames = stream.start_time or 0, self._frames(container, stream)
+            if target > 0:
+                landed: Any = None
+                with suppress(av.FFmpegError):
+                    container.seek(origin + int(target / stream.time_base), stream=stream)
+                    landed = next(frames, None)
+                known = landed and landed.pts is not None and landed.rate == self.rate
+                position = (
+                    round((landed.pts - origin) * stream.time_base * self.rate) if known else 0
+                )
+                if not known or position > first:
+                    yield from self._decode(first, 8 * early)
+                    return
+                frames = chain([landed], frames)
+            for block in self._samples(frames):
+                position += len(block)
+                if position > first:
+                    yield block[max(0, len(block) - (position - first)) :]
+        if self._damaged or not self._track.counted:
+            check_whole(position / self.rate, self._track.seconds)
 
-    def _frames(self) -> Iterator[Any]:
-        """Decoded frames, then None. Junk such as a tag in mid-stream is passed over."""
+    def _frames(self, container: Any, stream: Any) -> Iterator[Any]:
+        """In lossy streams, junk such as a tag between two joined files is passed over."""
         import av
 
-        failures = 0
-        for packet in self._container.demux(self._stream):
+        for packet in container.demux(stream):
             try:
                 yield from packet.decode()
             except av.InvalidDataError:
-                failures += 1
-                if failures > 3 or self.exact:
+                self._damaged = True
+                if not stream.codec_context.codec.lossy or "mp4" in container.format.name:
                     raise
-        yield None
 
-    def close(self) -> None:
-        self._container.close()
+    def _samples(self, frames: Iterator[Any]) -> Iterator[Array]:
+        """At the track's first rate and channels, though a broadcast may change both midway."""
+        import av
+
+        for _, run in groupby(frames, lambda f: (f.format.name, f.layout.nb_channels, f.rate)):
+            packed = av.AudioResampler("flt", rate=self.rate, frame_size=2**15)
+            for frame in chain(run, [None]):
+                for converted in packed.resample(frame):
+                    block = converted.to_ndarray().reshape(converted.samples, -1)
+                    if block.shape[1] != self.channels:
+                        block = block.mean(1, keepdims=True).repeat(self.channels, 1)
+                    yield block
 
 
 Decoder = LibsndfileDecoder | FfmpegDecoder
@@ -131,59 +133,59 @@ def open_decoder(path: Path) -> Decoder:
     try:
         if path.exists() and not path.is_file():
             raise PmerError("not a regular file")
-        with path.open("rb") as file:
-            start = file.read(10)
-            if not start:
+        with _Endless(path) as file:
+            if not (size := path.stat().st_size):
                 raise PmerError("the file is empty")
-            tag_size = sum(byte << 7 * (3 - place) for place, byte in enumerate(start[6:]))
-            file.seek(tag_size if start[:3] == b"ID3" else 0)
-            start = file.read(200)
-    except OSError as error:
-        raise PmerError(str(error.strerror).lower()) from None
-    # Without this mark libsndfile guesses an MP3's length, and stops at its guess.
-    if path.suffix.lower() != ".mp3" or b"Xing" in start or b"Info" in start:
-        try:
-            sound = _Sequential(bytes(path))
-            if sound.frames < 2**62:
-                return LibsndfileDecoder(sound, path)
-        except (soundfile.LibsndfileError, TypeError):
-            pass
+            if path.suffix.lower() not in _OTHERS.split():
+                with suppress(soundfile.LibsndfileError, TypeError):
+                    return _open_uncompressed(path, file, size)
+    except (OSError, ValueError) as error:
+        raise PmerError(str(getattr(error, "strerror", error)).lower()) from None
     return FfmpegDecoder(path)
+
+
+class _Endless(io.FileIO):
+    """libsndfile trims a header's length to the file's size. For this file it has no need to."""
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        return super().seek(offset + 2**31 * (whence == io.SEEK_END), whence)
+
+
+def _open_uncompressed(path: Path, file: _Endless, size: int) -> Decoder:
+    # Windows needs a name as text, and elsewhere a name need not be text at all.
+    sound = soundfile.SoundFile(str(path) if str(path).isprintable() else bytes(path))
+    if sound.format in _LEFT_TO_FFMPEG:
+        return FfmpegDecoder(path)
+    if not sound.seekable():
+        return LibsndfileDecoder(sound)
+    with uninterrupted(), soundfile.SoundFile(file, "r") as header:
+        declared = header.frames
+        header.seek(min(sound.frames, declared))
+        end = file.tell()
+    if declared * end < _PLACEHOLDER_BYTES * max(sound.frames, 1) or size > _PLACEHOLDER_BYTES:
+        check_whole(sound.frames / sound.samplerate, declared / sound.samplerate, slack=0)
+    file.seek(0)
+    opening, rest = file.read(4), size - end
+    file.seek(end)
+    joined = opening in (following := file.read(9))
+    if rest < sound.samplerate / 10 or (_is_metadata(following, rest) and not joined):
+        return LibsndfileDecoder(sound)
+    if joined or sound.format not in ("WAV", "WAVEX", "RF64"):
+        raise PmerError("it goes on after the sound that its header declares")
+    return FfmpegDecoder(path, beyond_header=True)
+
+
+def _is_metadata(start: bytes, size: int) -> bool:
+    """Whether what follows the declared sound is a tag, or a chunk that fits in the file."""
+    tag = _TAGS.match(start)
+    length = (tag[1] or b"") if tag else None
+    return length is not None and min(map(int.from_bytes, (length, length[::-1]))) < size
 
 
 def stream_fingerprint(path: str) -> str:
     """A checksum of the coded sound alone, which renaming or retagging the file does not change."""
-    import av
-
-    container, stream = _open_container(Path(path))
     digest = hashlib.sha256()
-    with container:
-        try:
-            for packet in container.demux(stream):
-                digest.update(packet)
-        except av.FFmpegError as error:
-            raise PmerError(f"cut off or damaged: {error.strerror}") from None
+    with opened(Path(path)) as container:
+        for packet in container.demux(audio=0):
+            digest.update(packet)
     return "sha256:" + digest.hexdigest()[:24]
-
-
-def _open_container(path: Path) -> tuple[Any, Any]:
-    import av
-
-    # A playlist in disguise must not make FFmpeg open other files or the network.
-    formats = "aac,ac3,aiff,amr,ape,asf,au,caf,flac,matroska,mov,mp3,mpc,mpc8,nistsphere,ogg,shn"
-    options = {"protocol_whitelist": "file", "format_whitelist": f"{formats},tta,voc,w64,wav,wv"}
-    # PyAV before 19, the last for Python 3.11, fails on tags that are not UTF-8 unless told so.
-    lenient: Any = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
-    try:
-        container = av.open(str(path.absolute()), options=options, **lenient)
-    except av.FFmpegError:
-        raise PmerError("not audio in a known format, or damaged") from None
-    if not container.streams.audio or not container.streams.audio[0].codec_context:
-        container.close()
-        raise PmerError("it has no sound track that can be decoded")
-    return container, container.streams.audio[0]
-
-
-def _check_whole(found: int, declared: int, rate: int) -> None:
-    if found < 0.98 * declared - 0.15 * rate:
-        raise PmerError(f"cut off: it ends at {found / rate:.1f} s of {declared / rate:.1f} s")
