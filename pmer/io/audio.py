@@ -23,7 +23,7 @@ _PREVIEW_RATE = 32_000
 _SHORTEST_SEEK = 5  # seconds
 _LARGEST_SAMPLE = 100  # float files may pass full scale, but not by 40 dB
 _MIXED_SAMPLES = 2**17  # at a time
-_OPPOSED = -0.1  # the correlation below which a channel counts as inverted
+_OPPOSED = -0.4  # a correlation that only an inverted channel has; wide stereo stays above it
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ class Audio:
         self._decoder = source if isinstance(source, Sound) else open_decoder(Path(source))
         self.rate, self.channels = self._decoder.rate, self._decoder.channels
         self._source, self.channel = source, channel
-        if channel >= self.channels:
+        if channel >= max(self.channels, 2):  # a mono file may be either side of a call
             raise PmerError(f"it has no channel {channel}: it has {self.channels}, counted from 0")
         if not MIN_RATE <= self.rate <= MAX_RATE:
             raise PmerError(f"its rate, {self.rate} Hz, is outside {MIN_RATE} to {MAX_RATE} Hz")
@@ -117,7 +117,7 @@ class Audio:
         if self.channel == MIXED and self.channels > 1:
             blocks = _mixed_down(spanned)
         else:
-            blocks = (block[:, max(self.channel, 0)] for block in spanned)
+            blocks = (block[:, self.channel % self.channels] for block in spanned)
         blocks = map(np.ascontiguousarray, blocks)
         if rate == self.rate:
             yield from blocks
