@@ -1,74 +1,68 @@
-"""Finding stretches of speech between pauses."""
+"""From steps of speech to turns: where pauses cut, and where they do not. Lengths count steps."""
 
-from collections.abc import Iterable
+import itertools
 
 import numpy as np
 
 from pmer.arrays import Array
 
-STEP = 0.01  # seconds from one level to the next; the lengths below count such steps
-_SHORTEST_PAUSE = 30
-_SHORTEST_SOUND = 20
-_SHORTEST_SEGMENT = 100
-_LONGEST_SEGMENT = 1500
-_MARGIN = 10
+_PAUSE = 8  # 0.32 s
+_SHORTEST_SOUND = 5
+_SHORT_TURN = 25
+_LONGEST_TURN = 375  # 15 s
+_MARGIN = 2
 
 
-def levels(blocks: Iterable[Array], rate: int) -> Array:
-    """The level in dB of each step, without its constant offset."""
-    size, held = round(rate * STEP), np.zeros(0, np.float32)
-    powers: list[Array] = [np.zeros(0)]
-    for block in blocks:
-        held = np.concatenate([held, block])
-        whole = len(held) // size * size
-        powers.append(held[:whole].reshape(-1, size).var(1))
-        held = held[whole:]
-    return 10 * np.log10(np.concatenate(powers) + 1e-12)
+def runs(mask: Array) -> Array:
+    """Rows of (first, past the last) of the stretches that are true."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
-def speech_spans(level: Array) -> list[tuple[int, int]]:
-    """Spans, in steps, of at most 15 s. None for digital silence."""
-    audible = level[level > -100]
-    if len(audible) < _SHORTEST_SOUND:
-        return []
-    loud = np.percentile(audible, 99)
-    floor = max(np.percentile(level, 5), loud - 60)
-    active = level > (floor + 0.25 * (loud - floor) if loud - floor > 10 else -100)
-    edges = np.flatnonzero(np.diff(active, prepend=False, append=False)).reshape(-1, 2)
-    spans: list[list[int]] = []
-    for start, end in edges[edges[:, 1] - edges[:, 0] > 2].tolist():  # shorter ones are clicks
-        if spans and start - spans[-1][1] < _SHORTEST_PAUSE:
-            spans[-1][1] = end
+def turns_of(voices: Array, powers: Array) -> list[tuple[int, int, int]]:
+    """(Start, end, voice) of each turn, from each step's voice, which is −1 where none speaks."""
+    edges = np.flatnonzero(np.diff(voices, prepend=-1, append=-1)).tolist()
+    phrases: list[list[int]] = []
+    for start, end in itertools.pairwise(edges):
+        if (voice := int(voices[start])) < 0:
+            continue
+        if phrases and phrases[-1][2] == voice and start - phrases[-1][1] < _PAUSE:
+            phrases[-1][1] = end
         else:
-            spans.append([start, end])
-    smooth = np.convolve(level, np.ones(15) / 15, "same")
+            phrases.append([start, end, voice])
+    turns = _join_short([each for each in phrases if each[1] - each[0] >= _SHORTEST_SOUND])
+    # Word edges are faint, so a turn takes a little of the pauses around it.
+    middles = [(one[1] + next_one[0]) // 2 for one, next_one in itertools.pairwise(turns)]
+    bounds, smooth = [0, *middles, len(voices)], np.convolve(powers, np.ones(4), "same")
     return [
-        piece
-        for start, end in _join_short(spans)
-        if end - start >= _SHORTEST_SOUND
-        for piece in _split(max(0, start - _MARGIN), min(len(level), end + _MARGIN), smooth)
+        (*piece, voice)
+        for (start, end, voice), least, most in zip(turns, bounds, bounds[1:], strict=False)
+        for piece in _split(max(least, start - _MARGIN), min(most, end + _MARGIN), smooth)
     ]
 
 
-def _join_short(spans: list[list[int]]) -> list[list[int]]:
-    """A word alone says little of emotion, so it joins its nearer neighbour within a second."""
+def _join_short(phrases: list[list[int]]) -> list[list[int]]:
+    """A word alone says little of emotion, so it joins its voice's nearer phrase within 1 s."""
+
+    def gap(one: list[int], next_one: list[int]) -> float:
+        return next_one[0] - one[1] if one[2] == next_one[2] else np.inf
+
     joined: list[list[int]] = []
-    for number, (start, end) in enumerate(spans):
-        before = start - joined[-1][1] if joined else np.inf
-        after = spans[number + 1][0] - end if number + 1 < len(spans) else np.inf
-        waiting = bool(joined) and joined[-1][1] - joined[-1][0] < _SHORTEST_SEGMENT
-        short = end - start < _SHORTEST_SEGMENT and before <= after
-        if before < _SHORTEST_SEGMENT and (waiting or short):
-            joined[-1][1] = end
+    for number, phrase in enumerate(phrases):
+        before = gap(joined[-1], phrase) if joined else np.inf
+        after = gap(phrase, phrases[number + 1]) if number + 1 < len(phrases) else np.inf
+        waiting = bool(joined) and joined[-1][1] - joined[-1][0] < _SHORT_TURN
+        short = phrase[1] - phrase[0] < _SHORT_TURN and before <= after
+        if before < _SHORT_TURN and (waiting or short):
+            joined[-1][1] = phrase[1]
         else:
-            joined.append([start, end])
+            joined.append(phrase)
     return joined
 
 
-def _split(start: int, end: int, level: Array) -> list[tuple[int, int]]:
+def _split(start: int, end: int, powers: Array) -> list[tuple[int, int]]:
     """Cut speech that never pauses at its quietest moments."""
-    pieces, margin = [], 3 * _SHORTEST_SEGMENT
-    while end - start > _LONGEST_SEGMENT:
-        window = level[start + margin : min(start + _LONGEST_SEGMENT, end - margin)]
+    pieces, margin = [], 3 * _SHORT_TURN
+    while end - start > _LONGEST_TURN:
+        window = powers[start + margin : min(start + _LONGEST_TURN, end - margin)]
         pieces.append((start, start := start + margin + int(window.argmin())))
     return [*pieces, (start, end)]

@@ -1,0 +1,1 @@
+"""Fitting and measuring the networks that detect speech and tell voices apart."""
