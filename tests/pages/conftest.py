@@ -22,7 +22,10 @@ def browser():
     expect.set_options(timeout=60_000)  # against a hang, on however busy a machine
     with sync_playwright() as playwright:
         if "firefox" in _PROGRAM:
-            launched = playwright.firefox.launch(channel="moz-firefox", executable_path=_PROGRAM)
+            no_sound_card = {"media.cubeb.force_mock_context": True}
+            launched = playwright.firefox.launch(
+                channel="moz-firefox", executable_path=_PROGRAM, firefox_user_prefs=no_sound_card
+            )
         else:
             launched = playwright.chromium.launch(executable_path=_PROGRAM)
         yield launched
@@ -35,6 +38,8 @@ def visit(browser):
     errors = []
 
     def open_page(target, script="", **options):
+        if options.get("has_touch") and "firefox" in _PROGRAM:
+            pytest.skip("Playwright cannot tap in a stock Firefox")
         if not isinstance(target, str):
             target.open()
             server = make_server("127.0.0.1", 0, create_app(target, "secret"), threaded=True)

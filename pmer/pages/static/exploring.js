@@ -11,7 +11,10 @@ class Explorer {
     shortcuts.arrowleft = shortcuts["["] = () => this.table.step(-1);
     shortcuts.arrowright = shortcuts["]"] = () => this.table.step(1);
     player.onsource = (source) => this.tell(source.whole ? "" : "Playing an excerpt.");
-    player.onfailure = () => say("Its file is not here, and this page holds no copy of it.", true);
+    player.onfailure = ({ code, message }) => {
+      const missing = code === MediaError.MEDIA_ERR_SRC_NOT_SUPPORTED;
+      say(missing ? "Its file is not here, and this page holds no copy of it." : `It cannot be played: ${message}`, true);
+    };
   }
 
   choose(item, time) {

@@ -63,7 +63,7 @@ for (const name of ["play", "pause", "timeupdate", "durationchange", "error"]) {
 }
 player.audio.addEventListener("error", () => {
   if (player.sources.length > 1) player.load(player.sources.slice(1), player.wanted);
-  else player.onfailure();
+  else player.onfailure(player.audio.error);
 });
 // timeupdate comes four times a second, which would let the next speaker's first word through.
 setInterval(() => player.time >= player.sources[0]?.end && player.audio.pause(), 25);
