@@ -6,7 +6,8 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class SpeechFeatureSettings:
-    version: Literal[1] = field(default=1, metadata={"absent": 1})  # of the extractor
+    # Of the extractor. 2 removes a DC offset, levels what the encoder hears, and runs it in int8
+    version: Literal[1, 2] = field(default=2, metadata={"absent": 1})
     style: Literal["pmer", "kaldi"] = "pmer"  # kaldi: Kaldi's default MFCCs, without dither
     deltas: bool = True  # add first and second deltas to the 13 MFCCs
     drop_silence: bool = True  # leave out frames far below the loudest one

@@ -1,6 +1,20 @@
-"""The models that ship with pmer. scripts/build_starters.py makes them."""
+"""The models that ship with pmer. The scripts that build them are named on their cards."""
 
+from os import PathLike
 from pathlib import Path
 
-SPEECH = Path(__file__).with_name("speech.h5")
-MUSIC = Path(__file__).with_name("music.h5")
+FOLDER = Path(__file__).parent
+SPEECH = FOLDER / "speech.h5"
+MUSIC = FOLDER / "music.h5"
+_FILES = {
+    "speech": {"general": SPEECH, "light": SPEECH},
+    "music": {"general": MUSIC, "light": MUSIC},
+}
+
+
+def locate(task: str, model: str | PathLike[str] | None) -> Path:
+    """The file of a starter's name, or of a path. A file of the user's own comes first."""
+    starters = _FILES[task]
+    if not model:
+        return starters["general"]
+    return Path(model) if Path(model).is_file() else starters.get(str(model), Path(model))

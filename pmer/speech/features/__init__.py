@@ -13,6 +13,7 @@ from pmer.speech.settings import SpeechFeatureSettings
 __all__ = ["RATE", "extract", "extractor"]
 
 _ENCODER_MARGIN = RATE // 10  # the silence that an encoder still hears at each end
+_ENCODER_LEVEL = 0.05  # the RMS of ordinary speech
 
 
 def extractor(settings: SpeechFeatureSettings) -> Extractor[SpeechFeatureSettings]:
@@ -31,6 +32,8 @@ def extractor(settings: SpeechFeatureSettings) -> Extractor[SpeechFeatureSetting
 def extract(samples: Array, settings: SpeechFeatureSettings) -> Features:
     """`samples` are mono at 16 kHz, in −1…1, and at least one frame long."""
     samples = np.asarray(samples, np.float32)
+    if settings.version > 1:
+        samples = samples - samples.mean()
     mel, energy = log_mel(samples, settings.style)
     audible = energy >= energy.max() - abs(settings.silence_db) * np.log(10) / 10
     kept = audible if settings.drop_silence else np.ones_like(audible)
@@ -42,7 +45,10 @@ def extract(samples: Array, settings: SpeechFeatureSettings) -> Features:
     summary = [np.empty(0, np.float32)]
     if settings.encoder:
         heard = samples[max(0, start - _ENCODER_MARGIN) : stop + _ENCODER_MARGIN]
-        summary.append(embed(heard, settings.encoder, settings.encoder_layers))
+        if settings.version > 1:
+            heard = heard * (_ENCODER_LEVEL / np.sqrt(np.exp(energy[audible]).mean() / FRAME))
+        layers = settings.encoder_layers
+        summary.append(embed(heard, settings.encoder, layers, int8=settings.version > 1))
     if settings.prosody or settings.statistics:
         clip = contours.measure(samples[start:stop], mel[span], energy[span], audible[span])
         if settings.prosody:
