@@ -1,8 +1,10 @@
 """Options and endings that commands share."""
 
 import errno
+import functools
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -51,25 +53,36 @@ allow_commands = click.option(
 )
 
 
-def _name_columns(context: click.Context, _: click.Parameter, pairs: tuple[str, ...]) -> None:
-    from pmer.io.columns import columns
+def column(command: Callable[..., Any]) -> Any:
+    """`--column`, which reaches every table that the command reads."""
 
-    chosen: dict[str, list[str]] = {}
-    for ours, equals, theirs in (pair.partition("=") for pair in pairs):
-        if not equals:
-            raise click.BadParameter(f"{ours} is not OURS=THEIRS, such as listener=participant")
-        chosen.setdefault(ours.strip().lower(), []).append(theirs)
-    context.with_resource(columns(**chosen))
+    @click.option(
+        "--column",
+        multiple=True,
+        metavar="OURS=THEIRS",
+        help="Name a column that pmer does not know, or leave one out with ignore=THEIRS.",
+    )
+    @functools.wraps(command)
+    def with_columns(column: tuple[str, ...], **given: Any) -> Any:
+        if not column:
+            return command(**given)
+        from pmer.io import columns, tables
 
+        chosen: dict[str, list[str]] = {}
+        for ours, equals, theirs in (pair.partition("=") for pair in column):
+            if not equals:
+                raise click.UsageError(f"--column takes OURS=THEIRS, such as listener={ours}")
+            chosen.setdefault(ours.strip().lower(), []).append(theirs)
+        values = chain(*(v if isinstance(v, tuple) else [v] for v in given.values()))
+        paths = [value for value in values if isinstance(value, Path)]
+        files = chain(*(sorted(path.iterdir()) if path.is_dir() else [path] for path in paths))
+        with columns.columns(**chosen):
+            tables.check_chosen_columns(
+                [f for f in files if f.suffix.lower() in tables.EXTENSIONS and f.is_file()]
+            )
+            return command(**given)
 
-column = click.option(
-    "--column",
-    multiple=True,
-    metavar="OURS=THEIRS",
-    callback=_name_columns,
-    expose_value=False,
-    help="Name a column that pmer does not know, or leave one out with ignore=THEIRS.",
-)
+    return with_columns
 
 
 def output(what: str) -> Decorator:

@@ -42,11 +42,12 @@ def read_audio_paths(sources: Sequence[Path]) -> Recordings:
         files += found
     files = list(dict.fromkeys(files))
     root = os.path.commonpath([each if each in folders else each.parent for each in sources])
-    return Recordings.of(ids_of([name[len(root) :].lstrip("/") for name in files]), paths=files)
+    return Recordings.of(ids_of([name[len(root) :].lstrip(os.sep) for name in files]), paths=files)
 
 
 def ids_of(relative_paths: Sequence[str]) -> list[str]:
     """Each path without its extension, which it keeps only where two would collide."""
+    relative_paths = [path.replace(os.sep, "/") for path in relative_paths]
     stems = {path: without_extension(path) for path in relative_paths}
     uses = Counter(stems.values())
     clash = {path for path, stem in stems.items() if uses[stem] > 1}

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import os
 import re
 import subprocess
 from collections.abc import Collection, Iterable, Iterator
@@ -16,11 +15,13 @@ import numpy as np
 
 from pmer.arrays import Array, positions_by_value, texts
 from pmer.data.feature_table import Clip, collect, imported_clip
+from pmer.data.manifests import channel_number, from_zero
 from pmer.data.recordings import Recordings
 from pmer.errors import PmerError, Problems
 from pmer.io import kaldi
 from pmer.io.atomic import replacing
-from pmer.io.audio import Audio
+from pmer.io.audio import MIXED, Audio
+from pmer.io.paths import as_on_disk, split_offset
 from pmer.limits import MAX_DIMENSIONS, MAX_ROWS, MAX_VALUE
 
 _ARRAY_TABLES = ("vectors.scp", "xvector.scp", "ivector.scp", "feats.scp")
@@ -38,7 +39,7 @@ def read_data_directory(
     if not (folder / "wav.scp").is_file():
         return read_arrays(next(folder / n for n in _ARRAY_TABLES if (folder / n).is_file()))
     entries = kaldi.read_text_table(folder / "wav.scp", problems)
-    spans = {name: (name, math.nan, math.nan) for name in entries}
+    spans = {name: (name, math.nan, math.nan, MIXED) for name in entries}
     if (folder / "segments").is_file():
         spans = _read_segments(folder / "segments", entries, problems)
     if not spans:
@@ -50,11 +51,10 @@ def read_data_directory(
         with problems.collect():
             paths[name] = _audio_path(name, entry, folder / "wav.scp", command_output)
     problems.raise_any()
-    names, starts, ends = zip(*spans.values(), strict=True)
-    labels["recording_ids"] = names
-    return Recordings.of(
-        spans, paths=[paths.get(n, "") for n in names], starts=starts, ends=ends, **labels
-    )
+    names, starts, ends, channels = zip(*spans.values(), strict=True)
+    files = [paths.get(name, "") for name in names]
+    places: Any = {"starts": starts, "ends": ends, "channels": from_zero(channels, files)}
+    return Recordings.of(spans, paths=files, recording_ids=names, **places, **labels)
 
 
 def read_arrays(path: Path) -> Recordings:
@@ -133,7 +133,8 @@ def _audio_tables(recordings: Recordings, keys: list[str]) -> dict[str, dict[str
 
 def _audio_path(name: str, entry: kaldi.Entry, table: Path, command_output: Path | None) -> str:
     if not entry.value.endswith("|"):
-        return os.path.normpath(kaldi.locate(entry.value, table).absolute())
+        name, place = split_offset(entry.value)
+        return as_on_disk(name, [Path(), table.parent]) + ("" if place is None else f":{place}")
     if command_output is None:
         raise PmerError(
             f"{entry.where}: {name} is a command; if you trust it, pass --allow-commands"
@@ -154,17 +155,19 @@ def _audio_path(name: str, entry: kaldi.Entry, table: Path, command_output: Path
 
 def _read_segments(
     path: Path, recordings: Collection[str], problems: Problems
-) -> dict[str, tuple[str, float, float]]:
+) -> dict[str, tuple[str, float, float, int]]:
     spans = {}
     for name, (value, where) in kaldi.read_text_table(path, problems).items():
         try:
-            recording, first, last = value.split()
-            start, end = float(first), float(last)
-        except ValueError:
-            recording, start, end = "", math.nan, math.nan
-        spans[name] = recording, start, math.nan if end == -1 else end
+            recording, first, last, *side = value.split()
+            start, end, channel = float(first), float(last), channel_number(" ".join(side), where)
+        except (ValueError, PmerError):
+            recording, start, end, channel = "", math.nan, math.nan, MIXED
+        spans[name] = recording, start, math.nan if end == -1 else end, channel
         if not 0 <= start < math.inf or not (start < end < math.inf or end == -1):
-            problems.add(f"{where}: expected `id recording start end`, with end after start")
+            problems.add(
+                f"{where}: expected `id recording start end [channel]`, with end after start"
+            )
         elif recording not in recordings:
             problems.add(f"{where}: the recording {recording} is not in wav.scp")
     return spans

@@ -12,8 +12,10 @@ from typing import Any
 import numpy as np
 
 from pmer.arrays import Array, texts
+from pmer.data.leaks import check_emotions_hidden
 from pmer.data.recordings import Recordings
 from pmer.errors import PmerError, UsageError
+from pmer.io.sheets import as_text
 from pmer.io.tables import spelling_key
 
 # By id, or in the order of the rows, keys or files that were given.
@@ -41,13 +43,8 @@ def labelled(clips: Recordings, given: Any, **columns: Labels | None) -> Recordi
         values = [as_text(by_id.get(key)) for key in clips.ids]
         changed: Any = {name: texts(one_spelling(values) if name == "emotions" else values)}
         clips = replace(clips, **changed)
+        check_emotions_hidden(clips)
     return clips
-
-
-def as_text(value: Any) -> str:
-    """Empty for Python's, NumPy's and pandas' marks of a missing value."""
-    missing = not isinstance(value, str) and str(value) in ("None", "nan", "<NA>", "NaT", "--")
-    return "" if missing else str(value)
 
 
 def folder_labels(clips: Recordings, level: int, whole_path: bool = False) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from pmer.arrays import Array
 from pmer.data.folders import without_extension
+from pmer.data.leaks import check_ratings_hidden
 from pmer.data.ratings import Rating, Ratings
 from pmer.data.recordings import Recordings
 from pmer.errors import PmerError, Problems
@@ -83,7 +84,13 @@ class SongIndex:
         if name in self._by_id:
             return [self._by_id[name]]
         loose, known = _loose(name), self._by_loose_name
-        return known.get(loose) or known.get(without_extension(loose)) or []
+        return known.get(loose) or known.get(without_extension(loose)) or self._at_path(loose)
+
+    def _at_path(self, name: str) -> list[int]:
+        """An experiment's log names stimuli/a.wav where the id is a."""
+        parts = without_extension(name).split("/")
+        found = self._by_file_name.get(parts[-1], {})
+        return [row for row, own in found.items() if own[-len(parts) :] == parts]
 
     def _compute_fingerprint(self, row: int) -> str:
         path, cache = self.songs.paths[row], Cache.of_user()
@@ -114,6 +121,15 @@ class SongIndex:
         return rows
 
     @cached_property
+    def _by_file_name(self) -> dict[str, dict[int, list[str]]]:
+        rows: dict[str, dict[int, list[str]]] = defaultdict(dict)
+        for row, path in enumerate(self.songs.paths):
+            place = path if path and isinstance(path, str) else self.songs.ids[row]
+            parts = without_extension(_loose(place)).split("/")
+            rows[parts[-1]][row] = parts
+        return rows
+
+    @cached_property
     def _by_hint(self) -> dict[str, str]:
         return {_hint(name): name for name in self._by_id}
 
@@ -127,7 +143,10 @@ def rated_songs(
     index = SongIndex(songs, workers)
     found = index.find_all(rows)
     rated, renumbered = np.unique(found, return_inverse=True)
-    return index.with_groups(rows, found).take(rated), Ratings.of(rows, renumbered)
+    taken, ratings = index.with_groups(rows, found).take(rated), Ratings.of(rows, renumbered)
+    sums = np.column_stack([np.bincount(ratings.songs, axis) for axis in ratings.values.T])
+    check_ratings_hidden(taken, sums / np.bincount(ratings.songs)[:, None])
+    return taken, ratings
 
 
 def _loose(name: str) -> str:

@@ -1,21 +1,26 @@
 """Ratings as they stand in a file, and once they are matched to songs."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pmer.arrays import Array, texts
 from pmer.data.labels import check_one_spelling
+from pmer.data.wide_sheets import AXES, is_wide, long_records
 from pmer.errors import PmerError, Problems, UsageError
-from pmer.io.tables import Table
+from pmer.io.columns import is_log
+from pmer.io.sheets import as_text, is_frame
+from pmer.io.tables import Repeats, Table
 
 Scale = tuple[float, float]
 COLUMNS = ("song", "valence", "arousal")
 OPTIONAL = ("listener", "group", "scale_low", "scale_high", "fingerprint")
+_UNANSWERED = {"", "na", "n/a", "#n/a", "nan", "none", "null", "-", "--", "."}
 _NAMES = (*COLUMNS, "listener")
 
 
@@ -29,7 +34,7 @@ class Rating(NamedTuple):
     where: str = ""
 
 
-# A CSV file, or (song, valence, arousal) rows with the listener as an optional fourth.
+# A table or DataFrame, or (song, valence, arousal) rows with the listener as an optional fourth.
 RatingSource = str | PathLike[str] | Iterable[Sequence]
 
 
@@ -75,33 +80,50 @@ def read_ratings(
 
     With `partial`, a table may lack one axis, and a row may leave one unanswered: it is NaN.
     """
-    if scale and not -np.inf < scale[0] < scale[1] < np.inf:
-        raise UsageError(f"the scale must run from low to high, not {scale[0]:g} to {scale[1]:g}")
-    if not isinstance(source, str | PathLike):
+    if scale is not None:
+        scale = _checked_scale(scale)
+    if not isinstance(source, str | PathLike) and not is_frame(source):
         return _from_memory(source, scale)
-    table = Table(
-        Path(source), ["song", "valence|arousal"] if partial else COLUMNS, problems, OPTIONAL
-    )
-    table.report()
-    rows = read_rating_table(table, scale, partial=partial)
-    if any(row.listener for row in rows):
-        for row in rows:
-            if not row.listener:
-                table.problems.add(f"{row.where}: listener is empty, though other rows have one")
+    required = ["song", "valence|arousal"] if partial else COLUMNS
+    source = source if is_frame(source) else Path(source)  # type: ignore[arg-type]
+    table = Table(source, required, problems, OPTIONAL, is_wide)
+    require_scale(table, scale)
+    if is_wide(table.header):
+        records = long_records(table, OPTIONAL)
+    else:
+        table.report()
+        records = table.records()
+    rows, unanswered = [], 0
+    repeats = Repeats(table, (name for name in table.left if not is_log(name)))
+    for record in records:
+        answers = sum(record.get(axis, "").lower() not in _UNANSWERED for axis in AXES)
+        if answers < (1 if partial else 2) and (record["song"] or not answers):
+            unanswered += bool(record["song"])  # PsychoPy's screens have rows too, with no song
+            continue
+        with table.problems.collect():
+            rows.append(rating := parse_rating(table, record, scale))
+            repeats.add((rating.listener, rating.song), record)
+    if unanswered:
+        logging.getLogger("pmer").warning(
+            f"{table.path}: left out {unanswered} unanswered rating{'s' * (unanswered > 1)}"
+        )
+    for row in rows if any(row.listener for row in rows) else ():
+        if not row.listener:
+            table.problems.add(f"{row.where}: listener is empty, though other rows have one")
+    if not rows and not table.problems.messages:
+        table.problems.add(f"{table.path} holds no ratings")
     table.problems.raise_any()
+    repeats.check("ratings of one song", "listener")
     check_one_spelling([row.listener for row in rows], "listener", table.path)
     return rows
 
 
-def read_rating_table(
-    table: Table, scale: Scale | None, names: Sequence[str] = _NAMES, partial: bool = False
-) -> list[Rating]:
-    """`names` are the table's own for the song, valence, arousal and listener."""
-    require_scale(table, scale)
+def read_rating_table(table: Table, scale: Scale, names: Sequence[str]) -> list[Rating]:
+    """For a corpus, whose own `names` for the song, valence, arousal and listener are known."""
     rows = []
     for record in table.records():
         with table.problems.collect():
-            rows.append(parse_rating(table, record, scale, names, partial))
+            rows.append(parse_rating(table, record, scale, names))
     return rows
 
 
@@ -117,14 +139,13 @@ def parse_rating(
     record: dict[str, str],
     scale: Scale | None,
     names: Sequence[str] = _NAMES,
-    partial: bool = False,
 ) -> Rating:
     if not record[names[0]]:
         raise PmerError(f"{table.where}: {names[0]} is empty")
     own = _row_scale(table, record, scale)
     valence, arousal = (
         np.nan
-        if partial and not record.get(name)
+        if record.get(name, "").lower() in _UNANSWERED and names is _NAMES
         else to_unit(table.number(record[name], name), own, f"{table.where}: {name}")
         for name in names[1:3]
     )
@@ -137,6 +158,16 @@ def to_unit(value: float, scale: Scale, what: str) -> float:
     if not low <= value <= high:
         raise PmerError(f"{what} is {value:g}, outside the scale {low:g} to {high:g}")
     return (value - (low + high) / 2) / ((high - low) / 2)
+
+
+def _checked_scale(scale: Any) -> Scale:
+    try:
+        low, high = map(float, scale)
+    except (TypeError, ValueError):
+        raise UsageError(f"the scale must be (low, high), not {scale!r}") from None
+    if not -np.inf < low < high < np.inf:
+        raise UsageError(f"the scale must run from low to high, not {low:g} to {high:g}")
+    return low, high
 
 
 def _row_scale(table: Table, record: dict[str, str], given: Scale | None) -> Scale:
@@ -153,6 +184,8 @@ def _row_scale(table: Table, record: dict[str, str], given: Scale | None) -> Sca
 def _from_memory(source: Iterable[Sequence], scale: Scale | None) -> list[Rating]:
     if scale is None:
         raise UsageError("ratings that are not in a file need scale=(low, high)")
+    if not isinstance(source, Iterable):
+        raise PmerError(f"ratings must be a table or rows, not {source!r}")
     rows, problems = [], Problems()
     for number, row in enumerate(source):
         where = f"rating {number}"
@@ -160,10 +193,13 @@ def _from_memory(source: Iterable[Sequence], scale: Scale | None) -> list[Rating
             if isinstance(row, Rating):  # as a reader gave it
                 rows.append(row)
                 continue
-            if isinstance(row, str) or len(row) not in (3, 4):
-                raise PmerError(f"{where} is not (song, valence, arousal[, listener])")
-            valence, arousal = (to_unit(float(value), scale, where) for value in row[1:3])
-            listener = str(row[3]) if len(row) == 4 else ""
-            rows.append(Rating(str(row[0]), valence, arousal, listener, where=where))
+            try:
+                song, *pair = () if isinstance(row, str) else row[:3]
+                valence, arousal = (to_unit(float(value), scale, where) for value in pair)
+                (listener,) = [*row[3:]] or [""]
+            except (TypeError, ValueError, KeyError):
+                raise PmerError(f"{where} is not (song, valence, arousal[, listener])") from None
+            rows.append(Rating(as_text(song), valence, arousal, as_text(listener), where=where))
     problems.raise_any()
+    check_one_spelling([row.listener for row in rows], "listener", "the ratings")
     return rows

@@ -1,6 +1,5 @@
 """Audio as mono float32 at a chosen rate, in bounded memory."""
 
-import io
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,7 +9,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import soundfile
 import soxr
 
 from pmer.arrays import Array
@@ -19,7 +17,6 @@ from pmer.io.decoders import Decoder, open_decoder
 from pmer.limits import MAX_HOURS, MAX_RATE, MIN_RATE
 
 MIXED = -1  # in place of a channel's number: all of them, mixed down
-_PREVIEW_RATE = 32_000
 _SHORTEST_SEEK = 5  # seconds
 _LARGEST_SAMPLE = 100  # float files may pass full scale, but not by 40 dB
 _MIXED_SAMPLES = 2**17  # at a time
@@ -189,19 +186,6 @@ def passages(blocks: Iterable[Array], size: int) -> Iterator[Array]:
             held, count = [joined[size:]], count - size
             yield joined[:size]
     yield np.concatenate(held or [np.zeros(0, np.float32)])
-
-
-def excerpt(audio: Audio, start: float, end: float, longest: float, container: str) -> bytes:
-    """The middle of a span, at most `longest` seconds of it, as a file that browsers play."""
-    first = 0 if math.isnan(start) else start
-    last = audio.duration if math.isnan(end) else end
-    if last - first > longest:
-        start = (first + last - longest) / 2
-        end = start + longest
-    samples = np.clip(audio.read(_PREVIEW_RATE, start, end), -1, 1)
-    file = io.BytesIO()
-    soundfile.write(file, samples, _PREVIEW_RATE, format=container)
-    return file.getvalue()
 
 
 def _check_duration(seconds: float) -> None:

@@ -6,39 +6,62 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from fnmatch import fnmatchcase
+from itertools import chain
 
 from pmer.errors import PmerError, UsageError
 
-_FILES = "file filename filepath wav wavpath wavfile wavfilename audio audiopath audiofile"
-_FILES += " audiofilepath audiofilename soundfile"
-# Each role's names in other tools, in ranks: a later rank counts only where no earlier one does.
+_FILE = r"file|(file|wav|audio)(file)?(name|path)|(wav|audio|sound)file|wav|audio"
+_AXIS = r"(mean|slider|rating)*({})(mean|avg|average|rating|slider|score|resp|response|keys)*"
+# Each role's names in other tools, without case or punctuation, as regular expressions.
+# A later one counts only where no column matches an earlier one.
 _USUAL_NAMES = {
-    "path": [_FILES],
-    "id": ["song", "uttid utt utteranceid segmentid clipid songid trackid musicid", "name"],
+    "path": [r"(file|wav|audio)(file)?path", _FILE],
+    "id": ["song", r"utt|(utt|utterance|segment|clip|song|track|music)id", "name|indexlevel0"],
     "song": [
-        "songid songname track trackid musicid clip clipid stimulus stimulusid stim excerpt",
-        f"path {_FILES} sound stimfile stimulusfile",
-        "id item name title",
+        r"(song|track|music|clip|stimulus)id",
+        r"(song|track|clip|stim|stimulus|excerpt)(name)?",
+        rf"path|{_FILE}|sound|(song|stim|stimulus)file",
+        r"id|item|name|title",
     ],
-    "start": ["starttime begin begintime onset onsettime tmin xmin segmentstart", "offset"],
-    "end": ["endtime stop stoptime tmax xmax segmentend offsettime", "offset"],
+    "start": [r"(segment)?(start|begin|onset)(time)?|tmin|xmin", "offset"],
+    "end": [r"(segment)?(end|stop)(time)?|offsettime|tmax|xmax", "offset"],
     "duration": ["dur", "length"],
-    "channel": ["chan channelid"],
-    "speaker": ["speakerid speakername spk spkid spkr clientid actor actorid talker"],
-    "emotion": ["emo emotionlabel emotions", "label"],
+    "channel": [r"chan|channel(id|index|number)"],
+    "speaker": [r"(speaker|spk|spkr|client)id|spk|spkr", r"speakername|(actor|talker)(id)?"],
+    "emotion": [r"emo|emotion(s|label|name|class|category)", "label"],
     "group": [],
     "corpus": [],
     "listener": [
-        "listenerid workerid participant participantid rater raterid annotator annotatorid",
-        "subject subjectid user userid worker pid prolificpid respondent respondentid",
+        r"(listener|worker|participant|rater|annotator)(id)?",
+        r"(listener|participant|rater)name|(subject|subj|user|respondent)(id)?|username",
+        r"pid|prolificpid",
         "responseid",
     ],
-    "valence": ["valencemean meanvalence valencerating valenceresponse valencesliderresponse"],
-    "arousal": ["arousalmean meanarousal arousalrating arousalresponse arousalsliderresponse"],
+    "valence": [_AXIS.format("valence"), "val|pleasantness"],
+    "arousal": [_AXIS.format("arousal"), "aro|activation"],
+    "axis": ["dimension|measure"],
     "scale_low": [],
     "scale_high": [],
 }
-_UNIT = re.compile(r"[\W_]+(?:(ms|msec|millis|milliseconds)|s|sec|secs|seconds)\W*$")
+_ROW_NUMBER = r"|unnamed\d+|index|indexlevel\d+|idx|row|rownumber"
+# Columns that pmer has no use for, by what they would spoil if they were taken for others.
+_OTHER_NAMES = {
+    # Never features, even when they are numbers.
+    "label": rf"{_ROW_NUMBER}|start|end|group|corpus|fold|split|sex|gender|frame(time|index)|"
+    r"(class|target|label|category|emotion)(s|id|idx|index|code|num)?|(valence|arousal)(std|sd|var)",
+    # What may differ between a listener's ratings of a song, and leave them ratings of one thing.
+    "log": rf"{_ROW_NUMBER}|fingerprint|scale(low|high)|group|trial(number|index)?|repeat|order|"
+    r"(start|end|recorded|reaction|response)?(date|time|datetime)(stamp)?|notes?|comments?|"
+    r"dominance|liking|familiarity|confidence|tension|rt|"
+    r".*(this(n|repn|trialn|index|rowt)|started|stopped|sliderrt|resprt|valencert|arousalrt)",
+}
+_TIME_WORD = re.compile(
+    r"(^|[\W_])(t_?[012]|t?(start|begin|beg|onset|end|stop|finish|offset|from|to|until)"
+    r"(time|s|ms|sec|sample|frame)?)($|[\W_])"
+)
+_UNIT = re.compile(
+    r"[\W_]+(?:in_)?(?:(?P<ms>ms|msec|millis|milliseconds)|(?P<samples>samples?)|s|secs?|seconds)\W*$"
+)
 # These two take any number of columns, and patterns such as mfcc*.
 _SETS = ("features", "ignore")
 
@@ -106,10 +129,11 @@ def candidates(header: Sequence[str], roles: Iterable[str]) -> dict[str, list[st
     for role in roles:
         fill(role, [role] if role in free else [])
     keys = {name: _key(name) for name in free}
-    for rank in range(4):
+    for rank in range(5):
         for role in roles:
-            usual = " ".join([_key(role), *_USUAL_NAMES.get(role, ())][rank : rank + 1]).split()
-            fill(role, [name for name in free if keys[name] in usual])
+            if role in _USUAL_NAMES and rank < len(usual := [_key(role), *_USUAL_NAMES[role]]):
+                matches = re.compile(usual[rank]).fullmatch
+                fill(role, [name for name in free if matches(keys[name])])
     return found
 
 
@@ -125,13 +149,24 @@ def assign(header: Sequence[str], roles: Iterable[str], where: str) -> dict[str,
     return {role: names[0] for role, names in found.items()}
 
 
-def is_known(name: str) -> bool:
-    return name in _USUAL_NAMES or bool(candidates([name], _USUAL_NAMES))
+def is_label(name: str) -> bool:
+    """Whether a column says something about a clip that must not be learnt from."""
+    roles = ("id", "speaker", "emotion", "listener", "valence", "arousal")
+    usual = chain(roles, *map(_USUAL_NAMES.__getitem__, roles), [_OTHER_NAMES["label"]])
+    return bool(re.fullmatch("|".join(usual), _key(name)))
 
 
-def seconds_per_unit(name: str) -> float:
-    """Of a column of times, as in start_ms."""
-    return 0.001 if (unit := _UNIT.search(name)) and unit[1] else 1
+def is_log(name: str) -> bool:
+    return bool(re.fullmatch(_OTHER_NAMES["log"], _key(name)))
+
+
+def names_a_time(name: str) -> bool:
+    return bool(_TIME_WORD.search(name))
+
+
+def time_unit(name: str) -> str:
+    """The unit in a name such as start_ms: "ms", "samples", or "" for seconds."""
+    return (unit.lastgroup or "") if (unit := _UNIT.search(name)) else ""
 
 
 def _key(name: str) -> str:

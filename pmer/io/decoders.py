@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import re
 from collections.abc import Generator, Iterator
 from contextlib import suppress
@@ -14,6 +15,7 @@ import soundfile
 from pmer.arrays import Array
 from pmer.errors import PmerError, uninterrupted
 from pmer.io.containers import check_whole, opened, survey
+from pmer.io.paths import split_offset
 
 _UNCOMPRESSED = ".aif .aifc .aiff .au .bwf .caf .rf64 .snd .wav .wave"
 _OTHERS = (
@@ -130,7 +132,10 @@ Decoder = LibsndfileDecoder | FfmpegDecoder
 
 
 def open_decoder(path: Path) -> Decoder:
+    archive, offset = split_offset(str(path))
     try:
+        if offset is not None and not path.exists() and Path(archive).is_file():
+            return _open_embedded(archive, offset)
         if path.exists() and not path.is_file():
             raise PmerError("not a regular file")
         with _Endless(path) as file:
@@ -142,6 +147,16 @@ def open_decoder(path: Path) -> Decoder:
     except (OSError, ValueError) as error:
         raise PmerError(str(getattr(error, "strerror", error)).lower()) from None
     return FfmpegDecoder(path)
+
+
+def _open_embedded(archive: str, offset: int) -> Decoder:
+    """A WAV file within a Kaldi archive. libsndfile reads on from where a descriptor stands."""
+    with io.FileIO(archive) as file:
+        file.seek(offset)
+        try:
+            return LibsndfileDecoder(soundfile.SoundFile(os.dup(file.fileno())))
+        except soundfile.LibsndfileError:
+            raise PmerError(f"no WAV file starts at byte {offset} of {archive}") from None
 
 
 class _Endless(io.FileIO):

@@ -13,6 +13,7 @@ import numpy as np
 from pmer.arrays import Array
 from pmer.errors import PmerError, Problems
 from pmer.io.atomic import replacing, write_text
+from pmer.io.paths import as_on_disk, split_offset
 from pmer.io.tables import check_row_count, clean, text_lines
 from pmer.limits import MAX_LINE_BYTES
 
@@ -44,12 +45,6 @@ def read_text_table(path: Path, problems: Problems) -> dict[str, Entry]:
 def write_text_table(path: Path, entries: Mapping[str, str]) -> None:
     """In byte order, as Kaldi's programs need."""
     write_text(path, "".join(f"{key} {entries[key]}\n" for key in sorted(entries)))
-
-
-def locate(name: str, table: Path) -> Path:
-    """Kaldi reads a relative path from the working folder; people also mean the table's."""
-    beside = table.parent / name
-    return beside if not Path(name).exists() and beside.exists() else Path(name)
 
 
 def read_arrays(path: Path) -> Iterator[tuple[str, Array]]:
@@ -94,13 +89,13 @@ def _read_scp(path: Path) -> Iterator[tuple[str, Array]]:
         for key, (value, where) in entries.items():
             if value.endswith(("|", "]")):
                 raise PmerError(f"{where}: commands and ranges are not read; use copy-feats first")
-            name, offset = re.findall(r"^(.*?)(?::([0-9]{1,18}))?$", value, re.DOTALL)[0]
+            name, offset = split_offset(value)
             if name != opened or file is None:
                 stack.close()
-                if not (ark := locate(name, path)).is_file():
+                if not (ark := Path(as_on_disk(name, [Path(), path.parent]))).is_file():
                     raise PmerError(f"{where}: there is no file {name}")
                 opened, file = name, stack.enter_context(ark.open("rb"))
-            file.seek(int(offset or 0))
+            file.seek(offset or 0)
             yield key, _read_array(file, where)
 
 

@@ -1,30 +1,36 @@
 """The one reader and writer of tables, for files as people and spreadsheets save them."""
 
 import csv
+import fnmatch
 import io
 import logging
 import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
-from itertools import islice
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+from itertools import accumulate, chain, islice, pairwise
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.errors import PmerError, Problems
+from pmer.errors import PmerError, Problems, UsageError
 from pmer.io.atomic import replacing
-from pmer.io.columns import assign, candidates, column_name, seconds_per_unit
+from pmer.io.columns import assign, candidates, choices, column_name, picked, time_unit
+from pmer.io.sheets import WORKBOOKS, Sheet, is_frame, sheets_of
 from pmer.limits import MAX_DIMENSIONS, MAX_LINE_BYTES, MAX_ROWS, MAX_VALUE
 
+EXTENSIONS = (".csv", ".tsv", ".txt", ".parquet", *WORKBOOKS)
 _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_LINES = 50
 _SAMPLE_ROWS = 200
 _NUMERIC = re.compile(r"\W*\d[\d\WeE]*")
+_QUOTED = re.compile(r' *"((?:[^"]|"")*)" *')
+_QUALTRICS = re.compile(r'\{"?ImportId|Response ID$')
 _RUNS_IN_SPREADSHEET = re.compile(r"'*[=+\-@\t\r]")
 _INVISIBLE = " \t\r\n\u00a0\u200b\u202f\ufeff"
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
@@ -45,8 +51,7 @@ def text_lines(path: Path) -> Iterator[str]:
                 yield line
     except UnicodeError:
         raise PmerError(
-            f"{path} is not UTF-8 text (a workbook, UTF-16 or Windows-1252, perhaps): "
-            'save it as "CSV UTF-8"'
+            f'{path} is not UTF-8 text (UTF-16 or Windows-1252, perhaps): save it as "CSV UTF-8"'
         ) from None
     except OSError as error:
         raise PmerError(f"cannot read {path}: {error.strerror}") from None
@@ -64,86 +69,123 @@ def check_row_count(path: Path) -> None:
                 raise PmerError(f"{path} is over the limit of {MAX_ROWS:,} rows")
 
 
-class Table:
-    """A delimited file whose header row holds, for each of `required`, one of its "a|b" names.
+class _Header(NamedTuple):
+    line: int
+    titles: list[str]  # as they stand
+    separator: str
+    rows: Callable[[], Iterator[tuple[int, list[str]]]]  # all after it, each with its line
 
-    `pmer.io.columns` finds the column of each `required` and `optional` role, and `columns` and
-    `records` then call it by that role. Faults in rows gather in `problems`, and are raised
-    together once the rows have been read to the end.
+
+class Table:
+    """A delimited file, workbook, Parquet file or DataFrame with a header row.
+
+    The header has a column for each of the `required` roles ("a|b" for either), or else passes the
+    test `other_form`. `pmer.io.columns` finds the column of each required and `optional` role, and
+    `columns` and `records` then call it by that role. Faults in rows gather in `problems`, and are
+    raised together once the rows have been read to the end.
     """
 
     def __init__(
         self,
-        path: Path,
+        source: Any,
         required: Sequence[str],
         problems: Problems | None = None,
         optional: Sequence[str] = (),
+        other_form: Callable[[list[str]], Any] = lambda names: False,
     ) -> None:
-        self.path, self.problems = path, problems or Problems()
-        self._required = required
+        self.path = Path("the DataFrame") if is_frame(source) else source
+        self.problems, self._required, self._other_form = (
+            problems or Problems(),
+            required,
+            other_form,
+        )
         self._roles = [*dict.fromkeys([*"|".join(required).split("|"), *optional])]
-        self._separator, self._header_line, self.header = self._find_header(required)
-        if len(self.header) > MAX_DIMENSIONS:
-            raise PmerError(f"{path} is over the limit of {MAX_DIMENSIONS:,} columns")
-        for name, count in Counter(self.header).items():
-            if name and count > 1:
-                raise PmerError(
-                    f"{path} line {self._header_line}: {count} columns are named {name}"
-                )
-        self.used = assign(self.header, self._roles, str(path))  # the header's name of each role
-        role_of = {name: role for role, name in self.used.items()}
-        self.columns = [
-            role_of.get(name, f"{name}_(unused)" if name in self._roles else name)
-            for name in self.header
-        ]
-        check_row_count(path)
-        self.line = self._header_line
         self._marks: set[str] = set()  # decimal marks that some number showed beyond doubt
         self._doubts: dict[str, str] = {}  # for each mark, where it might group thousands
+        if (sheets := sheets_of(source)) is None:
+            self._header = self._first_header(_text_headers(self.path))
+            check_row_count(self.path)
+        else:
+            self._header = self._only_sheet(sheets)
+            self._marks.add(".")
+        self.line, self.titles = self._header.line, self._header.titles
+        self.header = [*map(column_name, self.titles)]
+        if len(self.header) > MAX_DIMENSIONS:
+            raise PmerError(f"{self.path} is over the limit of {MAX_DIMENSIONS:,} columns")
+        for name, count in Counter(self.header).items():
+            if name and count > 1:
+                raise PmerError(f"{self.where}: {count} columns are named {name}")
+        self.use(self._roles)
 
     @property
     def where(self) -> str:
         return f"{self.path} line {self.line}"
 
-    def report(self, features: Sequence[str] = ()) -> None:
+    @property
+    def left(self) -> list[str]:
+        """The columns that have no role, and that the user did not say to ignore."""
+        taken = {"", *self.used.values(), *picked("ignore", self.header)}
+        return [name for name in self.header if name not in taken]
+
+    def use(self, roles: Sequence[str]) -> None:
+        """Look for these roles alone. `used` then has the header's name for each that is found."""
+        self.used = assign(self.header, roles, str(self.path))
+        role_of = {name: role for role, name in self.used.items()}
+        self.columns = [
+            role_of.get(name, f"{name}_(unused)" if name in roles else name) for name in self.header
+        ]
+
+    def report(self, others: Sequence[str] = (), kind: str = "features") -> None:
         """Say in a line which columns are used, and which are left."""
-        used = [name if name == role else f"{name} as {role}" for role, name in self.used.items()]
-        used += [f"{len(features)} features ({_listed(features, 4)})"] * bool(features)
-        taken = {"", *self.used.values(), *features}
-        left = _listed([name for name in self.header if name not in taken], 12)
+        pairs = (
+            pair for pair in zip(self.header, self.columns, strict=True) if pair[1] in self.used
+        )
+        used = [name if name == role else f"{name} as {role}" for name, role in pairs]
+        used += [f"{len(others)} {kind} ({listed(others, 4)})"] * bool(others)
+        taken = {"", *self.used.values(), *others}
+        left = listed([name for name in self.header if name not in taken], 12)
         message = f"{self.path}: using {', '.join(used)}" + (f"; leaving {left}" if left else "")
         logging.getLogger("pmer").info(message)
 
     def cells(self) -> Iterator[list[str]]:
         """Each row's cells as they stand, one for each column."""
-        width = len(self.columns)
-        lines = islice(text_lines(self.path), self._header_line, None)
-        reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
-        last_named = max(index for index, name in enumerate(self.columns) if name)
+        width, separator = len(self.header), self._header.separator
+        last_named = max(index for index, name in enumerate(self.header) if name)
         try:
-            for row in reader:
-                spanned = self._header_line + reader.line_num - self.line > 1
-                self.line = self._header_line + reader.line_num
-                if not any(cell.strip(_INVISIBLE) for cell in row) or self._is_header(row):
-                    continue
-                if spanned and any(self._swallows_rows(cell) for cell in row):
+            for line, row in self._rows():
+                spanned, self.line = line - self.line > 1, line
+                if spanned and separator and any(self._swallows_rows(cell) for cell in row):
                     self.problems.add(f"{self.where}: a quotation mark above was never closed")
                 elif any(cell.strip(_INVISIBLE) for cell in row[last_named + 1 :]):
+                    hint = f"; put quotes around a value that holds {separator!r}" * bool(separator)
                     self.problems.add(
-                        f"{self.where}: more cells than the header's {last_named + 1}; "
-                        f"put quotes around a value that holds {self._separator!r}"
+                        f"{self.where}: more cells than the header's {last_named + 1}{hint}"
                     )
                 else:
                     yield row[:width] + [""] * (width - len(row))
         except csv.Error as error:
             self.problems.add(f"{self.where}: {error}; is a quotation mark left open?")
-        self._settle_doubts()
-        self.problems.raise_any()
+        self.finish()
 
     def records(self) -> Iterator[dict[str, str]]:
         """Each row as trimmed text by column name."""
         for row in self.cells():
             yield {name: clean(cell) for name, cell in zip(self.columns, row, strict=True)}
+
+    @cached_property
+    def sample(self) -> dict[str, list[str]]:
+        """Each column's first cells that are not empty, by the header's name."""
+        cells: dict[str, list[str]] = {name: [] for name in self.header}
+        with suppress(csv.Error):
+            for _, row in islice(self._rows(), _SAMPLE_ROWS):
+                for name, cell in zip(self.header, row, strict=False):
+                    if cell := cell.strip(_INVISIBLE):
+                        cells[name].append(cell)
+        return cells
+
+    def holds_numbers(self, name: str) -> bool:
+        """Judged by the first rows. Clock times count."""
+        return any(map(_NUMERIC.fullmatch, self.sample[name]))
 
     def number(self, text: str, column: str) -> float:
         text = text.strip(_INVISIBLE).removeprefix("'").replace("−", "-")
@@ -177,28 +219,36 @@ class Table:
                 pass
         return np.array([self.number(*pair) for pair in zip(cells, columns, strict=True)])
 
-    def columns_without_numbers(self) -> set[str]:
-        """Judged by the first rows."""
-        ahead = Table(self.path, self._required, Problems(patient=True), self._roles)
-        wordy = set(self.columns)
-        for row in islice(ahead.cells(), _SAMPLE_ROWS):
-            cells = zip(self.columns, row, strict=True)
-            wordy -= {name for name, cell in cells if name in wordy and _NUMERIC.fullmatch(cell)}
-        return wordy
-
     def seconds(self, text: str, column: str) -> float:
-        """A time as seconds, m:ss or h:mm:ss; NaN for an empty cell."""
-        if not text:
+        """A time as seconds, m:ss or h:mm:ss, or as pandas writes it; NaN for an empty cell."""
+        if text in ("", "NaT"):
             return math.nan
-        parts = [self.number(part, column) for part in text.split(":", 2)]
-        if min(parts) < 0:
+        days, _, clock = text.replace(" day ", " days ").rpartition(" days ")
+        parts = clock.split(":", 2)
+        if len(parts) > 1:  # after a colon, a comma cannot group thousands
+            parts[-1] = "0" + parts[-1].replace(",", ".") if parts[-1][:1].isdigit() else parts[-1]
+        numbers = [self.number(part, column) for part in [days or "0", *parts]]
+        if "-" in text.replace("−", "-").lower().replace("e-", ""):
             raise PmerError(f"{self.where}: {column} is negative")
-        unit = seconds_per_unit(self.used.get(column, column))
-        return unit * sum(part * 60**place for place, part in enumerate(reversed(parts)))
+        seconds = sum(part * 60**place for place, part in enumerate(reversed(numbers[1:])))
+        in_ms = len(parts) == 1 and time_unit(self.used.get(column, column)) == "ms"
+        return seconds / 1000 if in_ms else 86_400 * numbers[0] + seconds
 
-    def _settle_doubts(self) -> None:
-        """1,234 has a decimal comma only where the rest of the file agrees."""
-        usual = {";": ",", ",": "."}.get(self._separator, ".")
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Without blank rows, repeats of the header, or Qualtrics' rows of questions and ids."""
+        rows = (
+            (line, row)
+            for line, row in self._header.rows()
+            if any(cell.strip(_INVISIBLE) for cell in row) and not self._is_header(row)
+        )
+        top = list(islice(rows, 2))
+        while any(_QUALTRICS.match(cell) for _, row in top for cell in row):
+            del top[0]
+        return chain(top, rows)
+
+    def finish(self) -> None:
+        """Raise the faults. 1,234 has a decimal comma only where the rest of the file agrees."""
+        usual = {";": ",", ",": "."}.get(self._header.separator, ".")
         for mark, place in self._doubts.items():
             other = "." if mark == "," else ","
             presumed = mark in self._marks or (mark in (usual, ".") and other not in self._doubts)
@@ -207,6 +257,7 @@ class Table:
                     f"{place}, where {mark!r} may mark decimals or thousands: save the numbers "
                     "with one decimal mark and no thousands separator"
                 )
+        self.problems.raise_any()
 
     def _is_header(self, row: list[str]) -> bool:
         """Files that were pasted together repeat it."""
@@ -214,34 +265,146 @@ class Table:
 
     def _swallows_rows(self, cell: str) -> bool:
         below = cell.splitlines()[1:]
-        return any(line.count(self._separator) == len(self.columns) - 1 for line in below)
+        return any(line.count(self._header.separator) == len(self.header) - 1 for line in below)
 
-    def _find_header(self, required: Sequence[str]) -> tuple[str, int, list[str]]:
-        best: tuple[int, list[str]] = -1, []
-        for number, line in enumerate(islice(text_lines(self.path), _HEADER_SEARCH_LINES), 1):
-            for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
-                try:
-                    row = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-                except csv.Error:
-                    continue
-                names = [*map(column_name, row)]
-                found = len(required) - len(self._missing(names))
-                if found == len(required):
-                    return separator, number, names
-                if found > best[0] and any(names):
-                    best = found, names
-        missing = self._missing(best[1])
-        seen = f"it has {', '.join(best[1][:12])[:200]}" if best[1] else "it is empty"
+    def _only_sheet(self, sheets: dict[str, Sheet]) -> _Header:
+        found, errors = {}, []
+        for name, sheet in sheets.items():
+            try:
+                found[name] = self._first_header(_sheet_headers(sheet))
+            except PmerError as error:
+                errors.append(error)
+        if len(found) > 1:
+            raise PmerError(
+                f"{self.path} has such a table on the sheets {listed(list(found), 6)}: "
+                "join them on one sheet, or hide all but one"
+            )
+        if not found:
+            raise errors[0] if errors else PmerError(f"{self.path} shows no sheet")
+        return found.popitem()[1]
+
+    def _first_header(self, headers: Iterable[_Header]) -> _Header:
+        """The first that fits, unless it is as short as "Name: Ann" and a better one follows."""
+        best, most = None, (False, -1)
+        for header in headers:
+            names = [*map(column_name, header.titles)]
+            found = candidates(names, self._roles)
+            fits = not self._missing(found) or bool(self._other_form(names))
+            if any(names) and (fits, len(found)) > most:
+                best, most = header, (fits, len(found))
+            if best and most[0] and (len(best.titles) > 2 or best.titles[0] in self._roles):
+                break
+        if best and most[0]:
+            return best
+        names = [*map(column_name, best.titles)] if best else []
+        missing = self._missing(candidates(names, self._roles))
+        seen = f"it has {listed(names, 12)[:200]}" if names else "it is empty"
         wanted = ", ".join(missing).replace("|", " or ")
-        hint = f": name it, as in --column {missing[0].split('|')[0]}=NAME" * bool(best[1])
+        hint = f": name it, as in --column {missing[0].split('|')[0]}=NAME" * bool(names)
         raise PmerError(f"{self.path} has no column {wanted} ({seen}){hint}")
 
-    def _missing(self, header: list[str]) -> list[str]:
-        found = candidates(header, self._roles)
+    def _missing(self, found: Mapping[str, Any]) -> list[str]:
         return [each for each in self._required if found.keys().isdisjoint(each.split("|"))]
 
 
-def _listed(names: Sequence[str], most: int) -> str:
+class Repeats:
+    """Finds a left-out column that tells apart rows which pmer would take for the same."""
+
+    def __init__(self, table: Table, columns: Iterable[str]) -> None:
+        self._table, self._columns = table, [name for name in columns if name in table.columns]
+        self._rows: dict[Hashable, list[tuple[str, ...]]] = {}
+
+    def add(self, key: Hashable, record: Mapping[str, str]) -> None:
+        if self._columns:
+            self._rows.setdefault(key, []).append(
+                tuple(record.get(name, "") for name in self._columns)
+            )
+
+    def check(self, what: str, role: str) -> None:
+        repeated = [rows for rows in self._rows.values() if len(rows) > 1]
+        for place, name in enumerate(self._columns):
+            parted = sum(len({row[place] for row in rows}) > 1 for rows in repeated)
+            if repeated and parted >= len(repeated) / 2:
+                raise PmerError(
+                    f"{self._table.path}: the column {name} tells apart {what}: say what it is, as "
+                    f"in --column {role}={name}, or leave it out with --column ignore={name}"
+                )
+
+
+def check_chosen_columns(paths: Sequence[Path]) -> None:
+    """Refuse a name in `--column` that none of a command's tables has."""
+    wanted = {name for names in choices().values() for name in names if name}
+    for path in paths:
+        with suppress(PmerError):  # its reader will say so, if it is a table at all
+            sheets = sheets_of(path)
+            for header in (
+                chain(*map(_sheet_headers, sheets.values())) if sheets else _text_headers(path)
+            ):
+                names = [*map(column_name, header.titles)]
+                wanted = {n for n in wanted if n not in names and not fnmatch.filter(names, n)}
+                if not wanted:
+                    return
+    if wanted and paths:
+        raise UsageError(f"--column names {min(wanted)}, but no table has such a column")
+
+
+def _text_headers(path: Path) -> Iterator[_Header]:
+    above = ""
+    for number, line in enumerate(islice(text_lines(path), _HEADER_SEARCH_LINES), 1):
+        for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
+            with suppress(csv.Error):
+                upper, row = (next(_reader([each or "\n"], separator)) for each in (above, line))
+                rows = partial(_text_rows, path, separator, number, len(row))
+                yield _Header(number, _titles(upper, row), separator, rows)
+            if separator not in line:
+                break
+        above = line
+
+
+def _sheet_headers(sheet: Sheet) -> Iterator[_Header]:
+    def rows(first: int) -> Iterator[tuple[int, list[str]]]:
+        return islice(enumerate(sheet(), 1), first, None)
+
+    top: Iterator[list[str]] = chain([[]], islice(sheet(), _HEADER_SEARCH_LINES))
+    for number, (upper, row) in enumerate(pairwise(top), 1):
+        yield _Header(number, _titles(upper, row), "", partial(rows, number))
+
+
+def _titles(upper: list[str], row: list[str]) -> list[str]:
+    """Names that repeat under headings, as valence does under each song, take their heading."""
+    titles, uses = [*map(clean, row)], Counter(map(column_name, row))
+    above = [*map(clean, upper), *[""] * len(row)]
+    headings: Iterator[str] = accumulate(above, lambda last, cell: cell or last)
+    return [
+        f"{heading} {title}".strip() if title and uses[column_name(title)] > 1 else title
+        for title, heading in zip(titles, headings, strict=False)
+    ]
+
+
+def _text_rows(path: Path, separator: str, first: int, width: int) -> Iterator[Any]:
+    def lines() -> Iterator[str]:
+        return islice(text_lines(path), first, None)
+
+    # Programs write tabs and bars with no quoting, so a sentence may open a quotation for good.
+    plain = separator in "\t|" and width > 1
+    if plain and all(line.count(separator) == width - 1 for line in lines() if line.strip()):
+        rows = (line.rstrip("\r\n").split(separator) for line in lines())
+        yield from enumerate(([*map(_unquoted, row)] for row in rows), first + 1)
+    else:
+        reader = _reader(lines(), separator)
+        yield from ((first + reader.line_num, row) for row in reader)
+
+
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _unquoted(cell: str) -> str:
+    quoted = '"' in cell and _QUOTED.fullmatch(cell)
+    return quoted[1].replace('""', '"') if quoted else cell
+
+
+def listed(names: Sequence[str], most: int) -> str:
     return ", ".join(names if len(names) <= most else [*names[: most - 1], "…", names[-1]])
 
 

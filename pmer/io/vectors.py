@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.errors import PmerError, UsageError
+from pmer.errors import UsageError
 from pmer.io.outputs import OutputKind, Pathlike
+from pmer.io.sheets import arrow
 from pmer.io.tables import write_csv
 
 _VECTORS = OutputKind("a file of vectors")
@@ -39,11 +39,3 @@ def write_vectors(
         else:
             rows = zip(ids, vectors, strict=True)
             write_csv(file, names, ([name, *row] for name, row in rows), exact=True)
-
-
-def arrow() -> Any:
-    try:
-        import pyarrow.parquet
-    except ImportError:
-        raise PmerError("Parquet needs pyarrow: run `pip install pyarrow`") from None
-    return pyarrow

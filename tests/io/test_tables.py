@@ -47,9 +47,8 @@ def test_tables_as_people_save_them_read_as_the_clean_one(tmp_path, text):
     ("row", "message"),
     [
         ("b,ann,1.5,0", "line 4: valence is 1.5, outside the scale -1 to 1"),
-        ("b,ann,,0", "line 4: valence is empty"),
-        ("b,ann,0", "line 4: arousal is empty"),
-        ("b,ann,NaN,0", "line 4: valence is 'NaN', which is not a number"),
+        ("b,ann,high,0", "line 4: valence is 'high', which is not a number"),
+        (",ann,0,0", "line 4: song is empty"),
         ("b,ann,0,5,0,5", "line 4: more cells"),
         ("b,,0,0", "line 4: listener is empty"),
         ("b,Ann,0,0", "spelt almost alike"),
