@@ -82,7 +82,7 @@ def read_arrays(path: Path) -> Recordings:
     return Recordings.of(imported.ids, imported, **labels)
 
 
-def write_data_directory(folder: Path, recordings: Recordings) -> list[str]:
+def write_data_directory(folder: Path, recordings: Recordings, force: bool = False) -> list[str]:
     """Returns each row's id as written: Kaldi's hold no spaces, and sort as their speakers do."""
     speakers = [_key(name) for name in recordings.voices]
     keys = [_key(name) for name in recordings.ids]
@@ -102,15 +102,19 @@ def write_data_directory(folder: Path, recordings: Recordings) -> list[str]:
     if not recordings.imported:
         tables |= _audio_tables(recordings, keys)
     for name in TABLES:
+        kaldi.OUTPUT.check(folder / name, force)
+    for name in TABLES:
         if tables.get(name):
-            kaldi.write_text_table(folder / name, tables[name])
+            kaldi.write_text_table(folder / name, tables[name], force)
         else:
             (folder / name).unlink(missing_ok=True)
     return keys
 
 
-def write_arrays(folder: Path, name: str, entries: Iterable[tuple[str, Array]]) -> None:
-    kaldi.write_arrays(folder / f"{name}.ark", folder / f"{name}.scp", entries)
+def write_arrays(
+    folder: Path, name: str, entries: Iterable[tuple[str, Array]], force: bool = False
+) -> None:
+    kaldi.write_arrays(folder / f"{name}.ark", folder / f"{name}.scp", entries, force)
 
 
 def _key(name: str) -> str:
@@ -121,13 +125,16 @@ def _audio_tables(recordings: Recordings, keys: list[str]) -> dict[str, dict[str
     if np.isnan(recordings.starts).all() and np.isnan(recordings.ends).all():
         return {"wav.scp": dict(zip(keys, recordings.paths, strict=True))}
     names: dict[str, str] = {}
+    own = dict(zip(recordings.paths, recordings.recording_ids, strict=True))
+    keep = all(own.values()) and len(set(own.values())) == len(own)
     segments = {}
     for row, (key, path) in enumerate(zip(keys, recordings.paths, strict=True)):
         start, end = np.nan_to_num(recordings.starts[row]), recordings.ends[row]
         if math.isnan(end):
             with Audio(path) as audio:
                 end = audio.duration
-        segments[key] = f"{names.setdefault(path, f'recording{len(names):06}')} {start} {end}"
+        name = names.setdefault(path, own[path] if keep else f"recording{len(names):06}")
+        segments[key] = f"{name} {start} {end}"
     return {"wav.scp": {name: path for path, name in names.items()}, "segments": segments}
 
 

@@ -15,7 +15,7 @@ from pmer.data.wide_sheets import AXES, is_wide, long_records
 from pmer.errors import PmerError, Problems, UsageError
 from pmer.io.columns import is_log
 from pmer.io.sheets import as_text, is_frame
-from pmer.io.tables import Repeats, Table
+from pmer.io.tables import Repeats, Table, listed
 
 Scale = tuple[float, float]
 COLUMNS = ("song", "valence", "arousal")
@@ -93,26 +93,26 @@ def read_ratings(
     else:
         table.report()
         records = table.records()
-    rows, unanswered = [], 0
+    rows, unanswered = [], []
     repeats = Repeats(table, (name for name in table.left if not is_log(name)))
     for record in records:
         answers = sum(record.get(axis, "").lower() not in _UNANSWERED for axis in AXES)
         if answers < (1 if partial else 2) and (record["song"] or not answers):
-            unanswered += bool(record["song"])  # PsychoPy's screens have rows too, with no song
+            unanswered += [str(table.line)] * bool(record["song"])  # PsychoPy's screens have none
             continue
         with table.problems.collect():
             rows.append(rating := parse_rating(table, record, scale))
             repeats.add((rating.listener, rating.song), record)
+    log = logging.getLogger("pmer")
     if unanswered:
-        logging.getLogger("pmer").warning(
-            f"{table.path}: left out {unanswered} unanswered rating{'s' * (unanswered > 1)}"
-        )
+        count, lines = len(unanswered), listed([*dict.fromkeys(unanswered)], 6)
+        log.warning(f"{table.path}: left out {count} unanswered rating(s), on line {lines}")
     for row in rows if any(row.listener for row in rows) else ():
         if not row.listener:
             table.problems.add(f"{row.where}: listener is empty, though other rows have one")
-    if not rows and not table.problems.messages:
-        table.problems.add(f"{table.path} holds no ratings")
     table.problems.raise_any()
+    if not rows:
+        log.warning(f"{table.path} holds no ratings, so nothing is learnt from it")
     repeats.check("ratings of one song", "listener")
     check_one_spelling([row.listener for row in rows], "listener", table.path)
     return rows

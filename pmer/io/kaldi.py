@@ -12,11 +12,12 @@ import numpy as np
 
 from pmer.arrays import Array
 from pmer.errors import PmerError, Problems
-from pmer.io.atomic import replacing, write_text
+from pmer.io.outputs import OutputKind
 from pmer.io.paths import as_on_disk, split_offset
 from pmer.io.tables import check_row_count, clean, text_lines
 from pmer.limits import MAX_LINE_BYTES
 
+OUTPUT = OutputKind("a Kaldi file")
 _BINARY_TYPES = (b"FM ", b"FV ", b"DM ", b"DV ", b"CM ", b"CM2", b"CM3")
 _LONGEST_KEY = 4096
 
@@ -42,9 +43,9 @@ def read_text_table(path: Path, problems: Problems) -> dict[str, Entry]:
     return entries
 
 
-def write_text_table(path: Path, entries: Mapping[str, str]) -> None:
+def write_text_table(path: Path, entries: Mapping[str, str], force: bool) -> None:
     """In byte order, as Kaldi's programs need."""
-    write_text(path, "".join(f"{key} {entries[key]}\n" for key in sorted(entries)))
+    OUTPUT.write_text(path, "".join(f"{key} {entries[key]}\n" for key in sorted(entries)), force)
 
 
 def read_arrays(path: Path) -> Iterator[tuple[str, Array]]:
@@ -55,16 +56,16 @@ def read_arrays(path: Path) -> Iterator[tuple[str, Array]]:
         raise PmerError(f"cannot read {error.filename or path}: {error.strerror}") from None
 
 
-def write_arrays(ark: Path, scp: Path, entries: Iterable[tuple[str, Array]]) -> None:
+def write_arrays(ark: Path, scp: Path, entries: Iterable[tuple[str, Array]], force: bool) -> None:
     from kaldiio.matio import write_array
 
     places = {}
-    with replacing(ark) as file:
+    with OUTPUT.replacing(ark, force) as file:
         for key, array in entries:
             file.write(f"{key} ".encode(errors="surrogateescape"))
             places[key] = f"{ark.absolute()}:{file.tell()}"
             write_array(file, array)
-    write_text_table(scp, places)
+    write_text_table(scp, places, force)
 
 
 def _read_ark(path: Path) -> Iterator[tuple[str, Array]]:

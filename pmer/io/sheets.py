@@ -60,7 +60,8 @@ def _workbook(path: Path) -> dict[str, Sheet]:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        cells = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in shown}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in shown}
+        cells = {name: sheet.to_python(skip_empty_area=False) for name, sheet in sheets.items()}
     except (KeyboardInterrupt, MemoryError):
         raise
     except BaseException as error:  # a panic in Rust is no Exception

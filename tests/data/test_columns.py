@@ -92,12 +92,11 @@ def test_workbooks_parquet_and_dataframes_read_as_csv(here):
     assert (found.ids[0], found.starts[0], found.ends[0]) == ("7", 1.234, 62.5)
 
 
-def test_unanswered_ratings_are_counted_and_a_header_alone_is_refused(caplog):
+def test_unanswered_ratings_are_counted_and_a_header_alone_is_said(caplog):
     assert len(ratings("song,valence,arousal\na,1,1\nb,,\n,,\nc,2,n/a\n")) == 1
-    assert "left out 2 unanswered ratings" in caplog.text
+    assert "left out 2 unanswered rating(s), on line 3, 5" in caplog.text
     assert np.isnan(ratings("song,valence\na,1\n", partial=True)[0][2])
-    with pytest.raises(PmerError, match="holds no ratings"):
-        ratings("song,valence,arousal\n")
+    assert not ratings("song,valence,arousal\n") and "holds no ratings" in caplog.text
 
 
 def test_an_unknown_column_that_tells_repeats_apart_stops_the_command(songs, caplog):

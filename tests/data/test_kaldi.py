@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from pmer.data.sources import read_recordings
 from pmer.errors import PmerError
+from pmer.io.audio import Audio
 from tests.support import SPEECH_STAGES, pmer, read_csv, run_stages, voice, write, write_audio
 
 
@@ -38,6 +39,26 @@ def test_segments_and_spk2utt(directory):
     assert (directory.parent / "out/segments").read_text().split()[2::4] == ["0.0", "1.0"]
     again = read_recordings("out")
     assert again.ends.tolist() == [1, 2] and set(again.speakers) == {"ann"}
+
+
+def test_a_segments_channel_a_wav_archive_and_a_decomposed_accent(here):
+    left, right = (np.int16(voice(n) * 2**14) for n in range(2))
+    kaldiio.save_ark("wav.ark", {"a": (16000, left), "b": (16000, right)}, scp="ark.scp")
+    write_audio("mu\u0308de.wav", np.column_stack([left, right]))
+    write("data/wav.scp", (here / "ark.scp").read_text() + "call mu\u0308de.wav\n")
+    write("data/segments", "u1 a 0 -1\nu2 b 0 -1\nu3 call 0 -1 0\nu4 call 0 -1 1\n")
+    found = read_recordings("data")
+    assert found.recording_ids.tolist() == ["a", "b", "call", "call"]
+    for path, channel, expected in zip(found.paths, found.channels, [left, right] * 2, strict=True):
+        with Audio(path, channel) as audio:
+            np.testing.assert_array_equal(audio.read(16000), expected / 2**15)
+
+
+def test_an_export_keeps_a_table_that_the_user_changed_or_added(directory):
+    for _ in range(2):
+        pmer("export-kaldi", directory, "out")
+    mine = write("out/segments", "u a 0 1\n")
+    assert "--force" in pmer("export-kaldi", directory, "out", status=1).stderr and mine.exists()
 
 
 def test_validate_lists_every_problem(directory):

@@ -39,6 +39,17 @@ def test_each_ravdess_take_counts_once_and_calm_is_not_neutral(tmp_path):
     assert found.paths[0] == str(tmp_path / "Actor_01/03-01-02-01-01-01-01.wav")
 
 
+def test_laryngograms_are_not_audio_and_two_files_of_one_name_are_never_silent(tmp_path, caplog):
+    for folder in ("laryngo", "wav"):
+        write(tmp_path / folder / "03a01Wa.wav", folder)
+    assert emodb.read(tmp_path).paths.tolist() == [str(tmp_path / "wav/03a01Wa.wav")]
+    write(tmp_path / "copy/03a01Wa.wav", "wav")
+    assert len(emodb.read(tmp_path)) == 1 and "1 files repeat" in caplog.text
+    write(tmp_path / "copy/03a01Wa.wav", "denoised")
+    with pytest.raises(PmerError, match="differ"):
+        emodb.read(tmp_path)
+
+
 def test_a_folder_of_something_else_is_refused(tmp_path):
     write(tmp_path / "hello.wav", "")
     with pytest.raises(PmerError, match="no files named as nEMO's"):

@@ -1,5 +1,6 @@
 """Fetching the freely available corpora from their makers."""
 
+import hashlib
 import os
 import shutil
 import sys
@@ -14,16 +15,28 @@ from pmer.limits import MAX_UNPACKED_BYTES
 
 _DEAM = "https://cvml.unige.ch/databases/DEAM"
 _RAVDESS = "Audio_Speech_Actors_01-24.zip"
-# No checksum is recorded, since none of these files was at hand to compute one from.
+_NEMO_COMMIT = "66de9999a8f2f605eb5f64841790aa5cb0877782"
 ARCHIVES = {
-    "emodb": {"download.zip": "http://emodb.bilderbar.info/download/download.zip"},
+    "emodb": {"emodb.zip": "https://zenodo.org/records/7447302/files/emodb.zip"},  # version 1.3.0
     "ravdess": {_RAVDESS: f"https://zenodo.org/records/1188976/files/{_RAVDESS}"},
-    "nemo": {"nEMO.zip": "https://github.com/amu-cai/nEMO/archive/HEAD.zip"},
+    "nemo": {"nEMO.zip": f"https://github.com/amu-cai/nEMO/archive/{_NEMO_COMMIT}.zip"},
     "deam": {name: f"{_DEAM}/{name}" for name in ("DEAM_Annotations.zip", "DEAM_audio.zip")},
     "soundtracks": {
         "p6vkg.zip": "https://files.osf.io/v1/resources/p6vkg/providers/osfstorage/?zip="
     },
 }
+# As other projects publish them. GitHub and OSF pack nEMO.zip and p6vkg.zip anew on request, so
+# those have none; the second holds Set1.zip, the audio.
+CHECKSUMS = {
+    "emodb.zip": "md5:9d21362dbc5676ef3ab4745d83ced0db",
+    _RAVDESS: "md5:bc696df654c87fed845eb13823edef8a",
+    "DEAM_Annotations.zip": (
+        "sha256:809b0feb4ba6196c1eda9b2b7b33b892b11fa71457cfceb0d47e832ed1a5f15f"
+    ),
+    "DEAM_audio.zip": "sha256:e2814325f573ade8caebc697f0efcfdf7207142b737d72558a416117ca591353",
+    "Set1.zip": "sha256:15411eb7f138ada911be5e2a9de6f705e64ad74b0731978919eebebe398754fb",
+}
+_WAY_ROUND = "fetch and unpack it yourself, and name its folder by --corpus or PMER_DATA"
 
 
 def download(corpus: str) -> Path:
@@ -59,13 +72,24 @@ def _fetch(address: str, path: Path) -> Path:
         pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=60)(address, str(path), None)
     except RequestException as error:
         cause = getattr(error.response, "status_code", type(error).__name__)
-        raise PmerError(
-            f"cannot download {address} ({cause}): unpack it yourself, and name its folder"
-        ) from None
+        raise PmerError(f"cannot download {address} ({cause}): {_WAY_ROUND}") from None
     return path
 
 
+def _verify(path: Path) -> None:
+    if expected := CHECKSUMS.get(path.name):
+        method = expected.partition(":")[0]
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, lambda: hashlib.new(method, usedforsecurity=False))
+        if (found := f"{method}:{digest.hexdigest()}") != expected:
+            raise PmerError(
+                f"the download {path.name} has the checksum {found}, not {expected}, so it is "
+                f"damaged or has changed: if you trust it, {_WAY_ROUND}"
+            )
+
+
 def _unpack(path: Path, folder: Path) -> None:
+    _verify(path)
     try:
         with zipfile.ZipFile(path) as archive:
             for name in archive.namelist():

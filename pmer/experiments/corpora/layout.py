@@ -1,5 +1,7 @@
 """Finding a corpus's files, however it was unpacked."""
 
+import filecmp
+import logging
 import re
 from pathlib import Path
 
@@ -7,13 +9,29 @@ from pmer.data.folders import audio_files
 from pmer.data.recordings import Recordings
 from pmer.errors import PmerError
 
+_NOT_AUDIO = "laryngo"  # the folder of EMO-DB 2.0's laryngograms, which have the clips' names
+
 
 def files_named(folder: Path, pattern: str, corpus: str) -> dict[str, tuple[re.Match[str], str]]:
     """The audio files whose stems match, each once: {stem: (its match, its path)}."""
     found: dict[str, tuple[re.Match[str], str]] = {}
-    for path in sorted(audio_files(folder.resolve()), key=lambda path: (len(path.parts), path)):
-        if match := re.fullmatch(pattern, path.stem):
-            found.setdefault(path.stem, (match, str(path)))
+    root, repeats = folder.resolve(), []
+    # The shallowest wins, and sound wins over video.
+    for path in sorted(audio_files(root), key=lambda p: (len(p.parts), p.suffix == ".mp4", p)):
+        match = re.fullmatch(pattern, path.stem)
+        if not match or _NOT_AUDIO in path.relative_to(root).parts:
+            continue
+        if (first := Path(found.setdefault(path.stem, (match, str(path)))[1])) != path:
+            rivals = (first.name, len(first.parts)) == (path.name, len(path.parts))
+            if rivals and not filecmp.cmp(first, path, shallow=False):
+                raise PmerError(f"{first} and {path} differ: name a folder that holds only one")
+            repeats.append((first, path))
+    if repeats:
+        logging.getLogger("pmer").warning(
+            "%d files repeat another's name and are left out: %s is used, and not %s",
+            len(repeats),
+            *repeats[0],
+        )
     if not found:
         raise PmerError(f"{folder} holds no files named as {corpus}'s are")
     return found
