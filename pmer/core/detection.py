@@ -36,13 +36,20 @@ def detect(blocks: Iterable[Array]) -> tuple[Array, Array]:
     return np.concatenate(probabilities), np.concatenate(powers)
 
 
+def surest_word(probabilities: Array) -> float:
+    """The highest mean probability of speech over a short word's length."""
+    return np.convolve(probabilities[:, SPEECH], np.ones(_WORD) / _WORD).max()
+
+
 def why_not_speech(probabilities: Array, powers: Array) -> str:
     """Empty for speech, and for a clip that is too short to tell. In doubt, it is speech."""
     if len(powers) < _WORD:
         return ""
-    words = np.convolve(probabilities[:, SPEECH], np.ones(_WORD) / _WORD, "valid")
     seconds = STEP * np.bincount(probabilities.argmax(1), minlength=3)
-    if words.max() > _LIKELY and seconds[SPEECH] >= _LEAST_SHARE * seconds[:NOISE].sum():
+    if (
+        surest_word(probabilities) > _LIKELY
+        and seconds[SPEECH] >= _LEAST_SHARE * seconds[:NOISE].sum()
+    ):
         return ""
     return absence_of_speech(probabilities, powers)
 

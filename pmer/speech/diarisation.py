@@ -10,9 +10,10 @@ from pmer.arrays import Array
 from pmer.core import detection
 from pmer.core.algebra import renumber, unit_rows
 from pmer.core.network import Network, mel_passages, network_inputs
-from pmer.speech.pauses import runs, turns_of
+from pmer.speech.pauses import PAUSE, runs, turns_of
 
 VOICE_NETWORK = detection.DETECTOR.with_name("voices.npz")
+_SURE = 0.9
 _WINDOW = 50  # steps; voices are found among windows of about this length
 _MOMENT = 4  # steps; a voice may change this often
 _MOST_WINDOWS = 1500
@@ -42,18 +43,23 @@ class Track:
             parts.append((probabilities[own], powers[own], network(inputs)[own].astype("f2")))
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    @property
-    def speech(self) -> Array:
-        return self.probabilities[:, detection.SPEECH] > 0.5
-
     def sums(self, spans: Array) -> Array:
         """Of the prints in each span of steps."""
         return np.array([self.prints[start:end].sum(0, np.float32) for start, end in spans])
 
 
+def speech_steps(probabilities: Array) -> Array:
+    """Breaths and singing look somewhat like speech, so a phrase needs one word that surely is."""
+    speech = probabilities[:, detection.SPEECH] > 0.5
+    for start, end in _bridged(runs(speech), PAUSE):
+        if detection.surest_word(probabilities[start:end]) < _SURE:
+            speech[start:end] = False
+    return speech
+
+
 def find_turns_in(track: Track, one_voice: bool = False) -> list[tuple[int, int, int]]:
     """(Start, end, voice) of each turn, in steps."""
-    speech = track.speech
+    speech = speech_steps(track.probabilities)
     voices = np.where(speech, 0, -1) if one_voice else _voices_by_step(track, speech)
     return turns_of(voices, track.powers)
 
@@ -62,7 +68,10 @@ def _voices_by_step(track: Track, speech: Array) -> Array:
     """Numbered from 0, and −1 where `speech` is false."""
     voices, stretches = np.full(len(speech), -1), runs(speech)
     if len(stretches):
-        windows, moments = _divided(_bridged(stretches), _WINDOW), _divided(stretches, _MOMENT)
+        windows, moments = (
+            _divided(_bridged(stretches, _PAUSE_STEPS), _WINDOW),
+            _divided(stretches, _MOMENT),
+        )
         centres = find_centres(track.sums(windows), np.diff(windows)[:, 0])
         sums = track.sums(moments)
         scores = sums @ centres.T * (speech.sum() / np.linalg.norm(sums, axis=1).sum())
@@ -87,10 +96,11 @@ def find_centres(sums: Array, lengths: Array) -> Array:
     return unit_rows(np.array([points[groups == group].sum(0) for group in kept]))
 
 
-def _bridged(stretches: Array) -> Array:
-    """Without the gaps inside words."""
-    apart = stretches[1:, 0] - stretches[:-1, 1] >= _PAUSE_STEPS
-    return np.column_stack([stretches[np.r_[True, apart], 0], stretches[np.r_[apart, True], 1]])
+def _bridged(stretches: Array, pause: int) -> Array:
+    """Without the gaps that are shorter than a pause."""
+    edges = stretches.ravel()
+    short = np.flatnonzero(stretches[1:, 0] - stretches[:-1, 1] < pause)
+    return np.delete(edges, np.r_[2 * short + 1, 2 * short + 2]).reshape(-1, 2)
 
 
 def _divided(stretches: Array, length: int) -> Array:

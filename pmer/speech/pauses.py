@@ -6,7 +6,7 @@ import numpy as np
 
 from pmer.arrays import Array
 
-_PAUSE = 8  # 0.32 s
+PAUSE = 8  # 0.32 s
 _SHORTEST_SOUND = 5
 _SHORT_TURN = 25
 _LONGEST_TURN = 375  # 15 s
@@ -25,7 +25,7 @@ def turns_of(voices: Array, powers: Array) -> list[tuple[int, int, int]]:
     for start, end in itertools.pairwise(edges):
         if (voice := int(voices[start])) < 0:
             continue
-        if phrases and phrases[-1][2] == voice and start - phrases[-1][1] < _PAUSE:
+        if phrases and phrases[-1][2] == voice and start - phrases[-1][1] < PAUSE:
             phrases[-1][1] = end
         else:
             phrases.append([start, end, voice])

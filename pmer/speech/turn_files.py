@@ -26,6 +26,7 @@ _NO_NAME = re.compile(
     r"sound(ing)?( \d+)?|speech|cluster \d.*|neutral|angry|anger|happy|joy|sad|anxious|fear",
     re.IGNORECASE,
 )
+_NOT_A_TURN = re.compile(r"[;#].*|(?!SPEAKER$)[A-Z][A-Z/_-]+")  # comments, and RTTM's other types
 
 
 class GivenTurn(NamedTuple):
@@ -121,11 +122,16 @@ def _labelled_by_speaker(intervals: Iterable[GivenTurn]) -> list[GivenTurn]:
     exported = [re.fullmatch(r".* \[(.+)\]", turn.speaker) for turn in turns]
     if all(exported):
         return [t._replace(speaker=m[1]) for t, m in zip(turns, exported, strict=True) if m]
-    labels = {turn.speaker.strip() for turn in turns}
-    names = len(labels) <= max(2, 0.75 * len(turns)) and not any(
-        len(label.split()) > 3 or _NO_NAME.fullmatch(label) for label in labels
-    )
-    return [turn._replace(speaker=turn.speaker.strip() if names else "") for turn in turns]
+    # These labels are typed one by one, so "Ann" and "ann." are one name.
+    keys = [unicodedata.normalize("NFKC", turn.speaker).casefold().strip(" .") for turn in turns]
+    spellings: dict[str, str] = {}
+    for key, turn in zip(keys, turns, strict=True):
+        spellings.setdefault(key, turn.speaker.strip())
+    if len(spellings) > max(2, 0.75 * len(turns)) or any(
+        len(key.split()) > 3 or _NO_NAME.fullmatch(key) for key in spellings
+    ):
+        spellings = {}
+    return [t._replace(speaker=spellings.get(key, "")) for t, key in zip(turns, keys, strict=True)]
 
 
 def _textgrid_tiers(path: Path) -> Iterator[tuple[str, list[tuple[float, float, str]]]]:
@@ -167,8 +173,8 @@ def _rttm(path: Path) -> dict[str, list[GivenTurn]]:
     turns = defaultdict(list)
     for number, line in enumerate(text_lines(path), 1):
         fields = line.split()
-        if fields and fields[0].upper() == "SPEAKER":
-            times = fields[3:5] if 8 <= len(fields) <= 10 else []
+        if fields and not _NOT_A_TURN.fullmatch(fields[0]):
+            times = fields[3:5] if 8 <= len(fields) <= 10 and fields[0] == "SPEAKER" else []
             start, length = _times(times, f"{path} line {number}", "RTTM's ten fields")
             # pmer's own files have the speaker in the sixth field, which others leave empty.
             speaker = next((name for name in (fields[5], fields[7]) if name != "<NA>"), "")

@@ -141,9 +141,8 @@ def _turns(audio: Audio, request: _Request) -> list[_Turn]:
         return turns
     longest = LONGEST_WHOLE if math.isnan(end) else _LONGEST_GIVEN_SPAN
     if request.given is None and np.fmin(end, audio.duration) - request.offset <= longest:
-        probabilities, powers = detection.detect(audio.blocks(RATE, start, end))
-        if len(powers) <= math.ceil(longest / STEP):  # a header may understate the length
-            return [_Turn(cause=detection.why_not_speech(probabilities, powers))]
+        heard = detection.detect(audio.blocks(RATE, start, end))
+        return [_Turn(cause=detection.why_not_speech(*heard))]
     track = Track.of(audio.blocks(RATE, start, end))
     if request.given is not None:
         return _as_given(track, request)
@@ -172,7 +171,7 @@ def _by_channel(request: _Request, count: int) -> list[_Turn]:
         with Audio(request.source, channel) as audio:
             tracks.append(detection.detect(audio.blocks(RATE, request.start, request.end)))
     probabilities, powers = map(np.array, zip(*tracks, strict=True))
-    speech = own_speech(probabilities[..., detection.SPEECH] > 0.5, powers)
+    speech = own_speech(np.array([*map(diarisation.speech_steps, probabilities)]), powers)
     return sorted(
         _Turn(request.offset + first * STEP, request.offset + last * STEP, channel, name, name)
         for channel, own in enumerate([] if speech is None else speech)

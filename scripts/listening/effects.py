@@ -1,5 +1,7 @@
 """What rooms, lines and microphones do to sound, and noises made from nothing."""
 
+from functools import cache
+
 import librosa
 import numpy as np
 from librosa.effects import preemphasis
@@ -61,27 +63,42 @@ def whispered(samples: Array, rng: Generator) -> Array:
     return librosa.istft(spectra, hop_length=FFT // 2, length=len(samples) - FFT).astype("f4")
 
 
-def at_pitch(spectra: Array, factor: float) -> Array:
-    """Power spectra with the harmonics moved and the formants left, as when a voice is raised."""
-    logs, bins = np.log(spectra + 1e-12), np.arange(spectra.shape[1])
+def with_effort(spectra: Array, effort: float, rng: Generator) -> Array:
+    """Power spectra of a voice that is raised (up to 1, a shout) or lowered (below 0).
+
+    The pitch rises by up to an octave, the first formant a little, and the high bands gain.
+    """
+    logs, hertz = np.log(spectra + 1e-12), np.fft.rfftfreq(FFT, 1 / RATE)
     formants = envelope(logs)
-    sources = np.minimum(bins / factor, bins[-1] - 1)
-    lower, share = sources.astype(int), (sources % 1).astype("f4")
-    harmonics = logs - formants
-    return np.exp(formants + harmonics[:, lower] * (1 - share) + harmonics[:, lower + 1] * share)
+    pitch, opening, gain = effort * rng.uniform((0.45, 0, 0), (0.7, 0.2, 4))
+
+    def moved(part: Array, factors: Array) -> Array:
+        sources = np.minimum(np.arange(len(hertz)) / factors, len(hertz) - 2)
+        lower, share = sources.astype(int), (sources % 1).astype("f4")
+        return part[:, lower] * (1 - share) + part[:, lower + 1] * share
+
+    harmonics = moved(logs - formants, np.exp(pitch))
+    formants = moved(formants, 1 + opening * np.interp(hertz, (700, 1800), (1, 0)))
+    return np.exp(formants + harmonics + gain * np.interp(hertz, (200, 1200), (0, 1)).astype("f4"))
 
 
 def coloured_noise(length: int, rng: Generator, slope: float) -> Array:
-    """A slope of 0 is white, 0.5 pink and 1 brown."""
-    size = fft.next_fast_len(length, real=True)
-    gains = (np.fft.rfftfreq(size, 1 / RATE) + 50).astype("f4") ** np.float32(-slope)
-    return at_level(fft.irfft(fft.rfft(rng.standard_normal(size, "f4")) * gains, size)[:length], 0)
+    """Up to 30 s of it. A slope of 0 is white, 0.5 pink and 1 brown."""
+    noise = _half_minute_of_noise(round(slope, 1))
+    return noise[rng.integers(len(noise) - length) :][:length]
+
+
+@cache
+def _half_minute_of_noise(slope: float) -> Array:
+    white = np.random.default_rng(0).standard_normal(2**19)
+    gains = (np.fft.rfftfreq(len(white), 1 / RATE) + 50) ** -slope
+    return at_level(fft.irfft(fft.rfft(white) * gains).astype("f4"), 0)
 
 
 def machine_noise(length: int, rng: Generator) -> Array:
-    """Hiss, the last bit's noise, hum, beeps, a sweep, clicks or thuds."""
+    """Hiss, the last bit's noise, hum, beeps, a sweep, gusts and breaths, clicks or thuds."""
     time = np.arange(length) / RATE
-    match rng.integers(7):
+    match rng.integers(12):
         case 0:
             sound = coloured_noise(length, rng, rng.uniform(-0.3, 1.3))
         case 1:
@@ -95,6 +112,13 @@ def machine_noise(length: int, rng: Generator) -> Array:
         case 4:
             low, high = np.exp(rng.uniform(np.log(60), np.log(7000), 2))
             sound = librosa.chirp(fmin=low, fmax=high, sr=RATE, length=length)
+        case kind if kind > 6:
+            sound = coloured_noise(length, rng, rng.uniform(0, 1.8))
+            for pitch in np.exp(rng.uniform(np.log(100), np.log(5000), rng.integers(4))):
+                resonance = signal.iirpeak(pitch, rng.uniform(1, 8), RATE)
+                sound = sound + at_level(signal.lfilter(*resonance, sound), rng.uniform(-25, 10))
+            knots = np.r_[0, rng.exponential(rng.uniform(0.05, 0.5), 100).cumsum()]
+            sound = sound * 10 ** np.interp(time, knots, rng.normal(0, rng.uniform(0.2, 0.7), 101))
         case kind:
             size = int(RATE * rng.uniform(0.005, 0.05 if kind == 5 else 0.5))
             click = coloured_noise(size, rng, rng.uniform(0, 1.5)) * np.geomspace(1, 1e-2, size)

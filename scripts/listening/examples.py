@@ -43,7 +43,7 @@ class _Draws:
 
     def background(self, kind: int, length: int) -> Array:
         rng = self.rng
-        if kind == NOISE and self.chance(0.22):
+        if kind == NOISE and self.chance(0.33):
             return effects.machine_noise(length, rng)
         if kind == MUSIC and self.chance(0.02):
             valence, arousal = rng.uniform(-1, 1, 2)
@@ -68,8 +68,8 @@ def _part(clips: Corpus, row: int, length: int, rng: Generator) -> Array:
 
 def _spoken(samples: Array) -> Array:
     """Whether each step of clean speech is part of a word."""
-    steps = np.pad(samples, (0, -len(samples) % STEP_SAMPLES)).reshape(-1, STEP_SAMPLES)
-    level = 10 * np.log10(preemphasis(steps, coef=0.7).var(1) + 1e-12)
+    steps = np.pad(preemphasis(samples, coef=0.7), (0, -len(samples) % STEP_SAMPLES))
+    level = 10 * np.log10(steps.reshape(-1, STEP_SAMPLES).var(1) + 1e-12)
     loud = level > np.clip(np.percentile(level, 8) + 10, level.max() - 38, level.max() - 24)
     widened = np.convolve(np.pad(loud, 2), np.ones(3), "valid") > 0
     return np.convolve(widened, np.ones(3), "valid") == 3  # gaps of two steps are closed
@@ -102,6 +102,8 @@ def _scene(draws: _Draws) -> tuple[Array, Array, str]:
     rng, name = draws.rng, ""
     kind = MUSIC if draws.chance(0.55) else NOISE
     sound = effects.at_level(draws.background(kind, _SCENE), 0)
+    if kind == NOISE and draws.chance(0.06):  # so that the effect itself is no sign of speech
+        sound = effects.at_level(effects.whispered(sound, rng), 0)
     labels = np.full(_SCENE // STEP_SAMPLES, kind, np.int8)
     if draws.chance(0.5):
         talk, spoken = _talk(draws, name := draws.corpus_name())
@@ -141,8 +143,8 @@ def _stretch(draws: _Draws) -> tuple[Array, str, str]:
         sound = effects.at_level(sound, rng.uniform(8, 25)) + effects.at_level(other, 0)
     spectra = power_spectra(draws.channel(sound))
     # Readers stay calm, so their raised voices are made up.
-    if draws.chance(0.35 if name in _READ else 0.15):
-        spectra = effects.at_pitch(spectra, np.exp(rng.uniform(-0.15, 0.45)))
+    if draws.chance(0.45 if name in _READ else 0.15):
+        spectra = effects.with_effort(spectra, rng.uniform(-0.3, 1), rng)
     return _stored(spectra), f"{name}/{clips.groups[row]}/{speed}", name
 
 

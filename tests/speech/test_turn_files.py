@@ -81,7 +81,7 @@ def test_elan_names_participants_and_its_dependent_tiers_are_left(tmp_path):
 
 
 def test_audacity_may_have_points_frequencies_and_decimal_commas(tmp_path):
-    text = "0,5\t2,0\tann\n\\\t100\t900\n2.2\t2.2\tcough\n2.5\t4\tZoë\n4\t6\tann\n"
+    text = "0,5\t2,0\tann\n\\\t100\t900\n2.2\t2.2\tcough\n2.5\t4\tZoë\n4\t6\tAnn.\n"
     write(tmp_path / "talk.txt", text)
     write(tmp_path / "README.txt", "Not labels.")
     assert read_turns(tmp_path, ["talk"]) == {"talk": TURNS}
