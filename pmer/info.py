@@ -76,6 +76,8 @@ def _summary(content: Any) -> Iterator[str]:
         yield from _summary(content.base)
     elif isinstance(content, SpeechModel | MusicModel):
         yield f"trained on {content.training.used} recordings, as {content.training.signature}"
+    if isinstance(content, SpeechModel):
+        yield f"labels: {', '.join(content.space.classes)}"
 
 
 def _counts(labels: np.ndarray) -> str:

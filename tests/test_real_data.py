@@ -36,7 +36,7 @@ def run(real_data, tmp_path):
 def test_plda_beats_the_euclidean_baseline(run, name, least):
     found = run(name, "paper")
     plda, baseline = (
-        found["Accuracy (%)", "all emotions", each] for each in ("PLDA-5C", "Euclidean")
+        found["Matched accuracy (%)", "all emotions", each] for each in ("PLDA-5C", "Euclidean")
     )
     assert plda >= least and plda >= baseline + 15
 
@@ -54,8 +54,8 @@ def test_plda_beats_the_euclidean_baseline(run, name, least):
 def test_the_default_speech_system(run, name, unknown, known):
     """Three points are allowed for a seed, or another processor's rounding."""
     found = run(name, "default")
-    assert found["Accuracy (%)", "all emotions", "PLDA-5C"] >= unknown - 3
-    assert found["Accuracy (%)", "all emotions, speakers known", "PLDA-5C"] >= known - 3
+    assert found["Matched accuracy (%)", "all emotions", "PLDA-5C"] >= unknown - 3
+    assert found["Matched accuracy (%)", "all emotions, speakers known", "PLDA-5C"] >= known - 3
 
 
 def test_deam(run):

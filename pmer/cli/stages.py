@@ -64,9 +64,17 @@ def _stage(name: str, module: str, arguments: str, summary: str) -> click.Comman
 @common.allow_commands
 @common.column
 @click.option("--complete", is_flag=True, help="Refuse a corpus that is not whole; download none.")
+@click.option(
+    "--refuse-overlap", is_flag=True, help="Stop, not warn, if training and test overlap."
+)
 @_stage_options
 def prepare(
-    corpus: str, data: Path, allow_commands: bool, options: "Options", **request: Any
+    corpus: str,
+    data: Path,
+    allow_commands: bool,
+    refuse_overlap: bool,
+    options: "Options",
+    **request: Any,
 ) -> None:
     """Stage 0: list a corpus and split it.
 
@@ -77,13 +85,13 @@ def prepare(
     from pmer.experiments.stages.prepare import run
 
     audio = data.with_name(f"{data.name}.audio") if allow_commands else None
-    run(Request(corpus, command_output=audio, **request), data, options)
+    run(Request(corpus, command_output=audio, **request), data, options, refuse_overlap)
 
 
 @click.command()
 @click.argument("archives", nargs=-1, required=True, type=PATH)
 @click.argument("results", type=PATH, metavar="RESULTS.json")
-@click.option("--against", type=PATH, help="Another system's results: adds paired differences.")
+@click.option("--against", type=PATH, help="Another system's results: adds paired tests.")
 @click.option("--repeat", "repeats", type=PATH, multiple=True, help="Results under another seed.")
 @click.option(
     "--allow-overlap", is_flag=True, help="Score a test set that overlaps the training set."

@@ -2,7 +2,7 @@
 
 The prints follow Haitsma and Kalker (2002): each bit says whether the contrast between two
 neighbouring bands rises or falls. Equal words propose an alignment, and the share of bits that
-differ there decides. Another take of a sentence differs in its harmonics and its timing.
+differ there screens it. The waveforms then decide: those of two takes never stay in phase.
 """
 
 from functools import partial
@@ -14,7 +14,7 @@ from pmer.arrays import Array
 from pmer.core.framing import frame_view
 from pmer.data.recordings import Recordings
 from pmer.errors import PmerError
-from pmer.io.audio import Audio, passages
+from pmer.io.audio import Audio, Sound, passages
 from pmer.io.cache import Cache, file_state
 from pmer.parallel import Workers
 
@@ -25,7 +25,11 @@ _AUDIBLE, _NEARBY = 1e-3, 125  # of the peak power within 2 s; codecs rewrite wh
 _NEIGHBOURS = 8  # equal words that each is tried against, so that common ones cost no more
 _FEWEST_WORDS = 20  # about a third of a second
 _FEWEST_VOTES = 3  # for an alignment
-_MOST_DIFFERING = 0.25  # of the bits: between poor MP3s (0.2) and an actor's closest takes (0.3)
+_MOST_DIFFERING = 0.35  # of the bits; unrelated sounds differ in half
+_COMPARED_SECONDS = 20
+_LEAST_CORRELATION = 0.65  # copies reach 0.7 and mostly 0.9; the closest other takes, 0.5
+
+Place = tuple[str | Sound, int, float, float]  # source, channel, start, end
 
 
 def find_copies(recordings: Recordings, workers: Workers) -> Array:
@@ -40,18 +44,25 @@ def find_copies(recordings: Recordings, workers: Workers) -> Array:
         _, firsts, index = np.unique(table.digests, return_index=True, return_inverse=True)
         return np.where(table.digests == "", first, firsts[index])
     cache = Cache.of_user()
-    places = zip(
-        recordings.paths, recordings.channels, recordings.starts, recordings.ends, strict=True
-    )
-    prints = workers.map_in_batches(partial(_cached_print, cache), list(places), "Copies")
+    columns = recordings.paths, recordings.channels.tolist(), recordings.starts, recordings.ends
+    places = list(zip(*columns, strict=True))
+    prints = workers.map_in_batches(partial(_cached_print, cache), places, "Copies")
     cache.trim()
-    for a, b, shift in _alignments(prints).tolist():
-        if first[a] != first[b] and _differing(prints[a], prints[b], shift) < _MOST_DIFFERING:
+    screened = (
+        (_differing(prints[a], prints[b], shift), a, b, shift)
+        for a, b, shift in _alignments(prints).tolist()
+    )
+    close = sorted(each for each in screened if each[0] < _MOST_DIFFERING)
+    shifts = {(a, b): shift for _, a, b, shift in reversed(close)}  # each pair's best
+    pairs = [(places[a], places[b], shift) for (a, b), shift in shifts.items()]
+    correlations = workers.map_in_batches(lambda pair: _correlation(*pair), pairs, "Copies")
+    for (a, b), correlation in zip(shifts, correlations, strict=True):
+        if correlation > _LEAST_CORRELATION:
             first[first == max(first[a], first[b])] = min(first[a], first[b])
     return first
 
 
-def _cached_print(cache: Cache, place: tuple) -> Array:
+def _cached_print(cache: Cache, place: Place) -> Array:
     source, channel, start, end = place
     key = f"print 1 {file_state(source)} {place[1:]}" if isinstance(source, str) else ""
     if stored := key and cache.get(key):
@@ -76,9 +87,10 @@ def _print(audio: Audio, start: float, end: float) -> Array:
         parts.append(np.add.reduceat(power, _EDGES[:-1], axis=1))
         rest = samples[len(frames) * _HOP :]
     bands = np.concatenate(parts)
-    contrasts = np.diff(np.log(bands + 1e-20), axis=1)
-    words = np.packbits(contrasts[_LAG:] > contrasts[:-_LAG], axis=1).view("<u4")[:, 0]
     power = bands.sum(axis=1)
+    # With the floor and the margin, an empty band gives the same bit whatever noise a codec adds.
+    contrasts = np.diff(np.log(bands + _AUDIBLE * power[:, None] + 1e-20), axis=1)
+    words = np.packbits(contrasts[_LAG:] > contrasts[:-_LAG] + 0.05, axis=1).view("<u4")[:, 0]
     nearby = sliding_window_view(np.pad(power, _NEARBY), 2 * _NEARBY + 1).max(axis=1)
     audible = power > _AUDIBLE * nearby
     return words * (audible[_LAG:] & audible[:-_LAG])
@@ -114,3 +126,25 @@ def _differing(first: Array, second: Array, shift: int) -> float:
     if len(unequal) < max(shorter / 2, _FEWEST_WORDS):
         return 1.0
     return float(np.bitwise_count(unequal).mean()) / 32
+
+
+def _correlation(first: Place, second: Place, shift: int) -> float:
+    """Of the waveforms, at the best lag near `shift` hops. It allows for a shift of phase."""
+    pair = [_samples(first, max(0, -shift)), _samples(second, max(0, shift))]
+    length = min(map(len, pair))
+    size = 1 << (length + _FRAME).bit_length()
+    band = slice(*(_EDGES[[0, -1]] * size // _FRAME))
+    a, b = (np.fft.rfft(samples[:length], size)[band] for samples in pair)
+    # Half-whitened, so that one strong steady tone cannot decide.
+    a, b = (each / np.sqrt(np.abs(each) + 1e-20) for each in (a, b))
+    products = np.abs(np.fft.ifft(a * b.conj(), size, norm="forward"))
+    near = products[np.arange(-_FRAME // 2, _FRAME // 2)]
+    return float(near.max() / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-20))
+
+
+def _samples(place: Place, hops: int) -> Array:
+    source, channel, start, end = place
+    size = _COMPARED_SECONDS * _RATE
+    with Audio(source, channel) as audio:
+        blocks = audio.blocks(_RATE, np.nan_to_num(start) + hops * _HOP / _RATE, end)
+        return next(passages(blocks, size))[:size]

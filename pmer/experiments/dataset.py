@@ -76,6 +76,7 @@ class Dataset:
     ratings: Ratings | None = None
     systems: tuple[System, ...] = (System("PLDA"),)  # the first is the headline
     notes: tuple[str, ...] = ()  # what must be said beside every figure
+    copies: Array | None = None  # for each recording, the first that is the same sound
 
     def for_task(self, task: Task) -> "Dataset":
         if task != self.task:

@@ -19,7 +19,7 @@ from pmer.experiments.dataset import Dataset
 from pmer.experiments.stages.runner import Options, Stage
 from pmer.experiments.stages.supervectors import Supervectors
 from pmer.io.atomic import replacing, write_text
-from pmer.io.audio import Audio
+from pmer.io.audio import MIXED, Audio
 from pmer.io.rows import Rows
 
 _MARK = ".written-by-pmer"
@@ -82,21 +82,20 @@ def _read(
 
 def _as_wav(recordings: Recordings, folder: Path) -> tuple[Recordings, dict[str, str]]:
     """Kaldi reads only 16-bit WAV, and only its first channel, so other files are converted."""
-    paths, causes = {"": ""}, {}
-    for number, path in enumerate(dict.fromkeys(filter(None, recordings.paths))):
+    sounds = list(zip(recordings.paths, recordings.channels.tolist(), strict=True))
+    paths, causes = {}, {}
+    for number, sound in enumerate(dict.fromkeys(each for each in sounds if each[0])):
         try:
-            with Audio(path) as audio:
-                paths[path] = (
-                    path if audio.is_plain_wav else _convert(audio, folder / f"{number:06}.wav")
-                )
+            with Audio(*sound) as audio:
+                if not audio.is_plain_wav:
+                    paths[sound] = _convert(audio, folder / f"{number:06}.wav")
         except WriteError:
             raise
         except PmerError as error:
-            causes[path] = str(error)
-    skipped = {
-        n: causes[p] for n, p in zip(recordings.ids, recordings.paths, strict=True) if p in causes
-    }
-    return replace(recordings, paths=texts(paths.get(p, p) for p in recordings.paths)), skipped
+            causes[sound] = str(error)
+    skipped = {n: causes[s] for n, s in zip(recordings.ids, sounds, strict=True) if s in causes}
+    mono = texts(paths.get(sound, sound[0]) for sound in sounds)
+    return replace(recordings, paths=mono, channels=np.full(len(mono), MIXED)), skipped
 
 
 def _convert(audio: Audio, path: Path) -> str:

@@ -15,7 +15,7 @@ import numpy as np
 
 from pmer import __version__
 from pmer.arrays import Array, texts
-from pmer.errors import PmerError
+from pmer.errors import PmerError, uninterrupted
 from pmer.io.atomic import check_output, check_writable, replacing
 from pmer.io.migration import Record, from_format_1
 from pmer.io.rows import OpenFile, Rows
@@ -64,7 +64,10 @@ def save(path: Path, content: Storable, origin: Origin) -> None:
     with replacing(path) as file:
         # HDF5 only lays the file out. It can crash on a full disk, so Python writes the bulk.
         places = []
-        with h5py.File(file, "w", libver=("v110", "v110"), meta_block_size=512) as archive:
+        with (
+            uninterrupted(),
+            h5py.File(file, "w", libver=("v110", "v110"), meta_block_size=512) as archive,
+        ):
             archive.attrs["kind"] = content.KIND
             archive.attrs["format_version"] = FORMAT_VERSION
             archive.attrs["pmer_version"] = origin.pmer_version

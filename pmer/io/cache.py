@@ -27,6 +27,8 @@ def file_state(path: str) -> str:
     try:
         state = os.stat(path)  # noqa: PTH116 (called for every file of a corpus)
     except (OSError, ValueError):
+        if entry := re.fullmatch(r"(.+):(\d+)", path):  # at an offset in a Kaldi archive
+            return f"{file_state(entry[1])} {entry[2]}"
         return f"{path} missing"
     return f"{path} {state.st_size} {state.st_mtime_ns} {state.st_ctime_ns}"
 

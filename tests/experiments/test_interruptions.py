@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from pmer.experiments.stages import features
+from pmer.data.extraction import Extractor
 from pmer.io.archive import read_header
 from tests.support import MUSIC_STAGES, PROGRAM, pmer, process, stage_arguments
 
@@ -58,10 +58,8 @@ def test_a_kill_while_writing(music_run, music_corpus, name):
 
 def test_feature_extraction_resumes_where_it_was_killed(speech_run, monkeypatch):
     kill_at("clip", 61, "extract-features", "data.h5", "new.h5")
-    analysed, analyse = [], features._Extractor._analyse
-    monkeypatch.setattr(
-        features._Extractor, "_analyse", lambda *all: analysed.append(all) or analyse(*all)
-    )
+    analysed, analyse = [], Extractor.analyse
+    monkeypatch.setattr(Extractor, "analyse", lambda *all: analysed.append(all) or analyse(*all))
     pmer("extract-features", "data.h5", "new.h5", "--nj", 1)
     assert len(analysed) == 90 - 60
     assert (

@@ -2,10 +2,12 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from scipy.stats import chi2, norm, pearsonr
+from scipy.stats import chi2, norm, pearsonr, ttest_1samp
 from sklearn.metrics import balanced_accuracy_score, r2_score
 
 from pmer.experiments.scoring import metrics
+from pmer.experiments.scoring.comparison import paired_test
+from pmer.experiments.scoring.results import draws
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -45,3 +47,24 @@ def test_equal_error_rate_of_two_gaussians():
     )
     assert metrics.equal_error_rate(np.ones(5), np.zeros(9)) == 0
     assert metrics.equal_error_rate(np.ones(5), np.ones(9)) == 0.5
+
+
+@pytest.mark.parametrize("clusters", [1, 2, 5])
+def test_chance_is_the_score_of_shuffled_labels(clusters):
+    rng = np.random.default_rng(0)
+    truth, labels = rng.choice(list("abc"), 40, p=[0.6, 0.3, 0.1]), rng.integers(0, clusters, 40)
+    shuffles = [rng.permutation(truth) for _ in range(1000)]
+    scores = [
+        [f(t, labels) for f in (metrics.accuracy, metrics.unweighted_recall)] for t in shuffles
+    ]
+    assert metrics.chance_levels(truth, labels) == pytest.approx(np.mean(scores, 0), abs=0.015)
+
+
+def test_the_paired_test_of_a_mean_is_students():
+    gains = np.random.default_rng(0).normal(1, 2, 8)
+    found, reference = (
+        paired_test(gains.mean(), draws(8, 20_000) @ gains / 8, 8, 1),
+        ttest_1samp(gains, 0),
+    )
+    assert found["p"] == pytest.approx(reference.pvalue, rel=0.05)
+    assert found["interval"] == pytest.approx(reference.confidence_interval(), abs=0.02)

@@ -3,9 +3,19 @@ import shutil
 
 import numpy as np
 import pytest
+import soundfile
 from scipy.stats import multivariate_normal
 
+from pmer.experiments.scoring.results import Results
 from tests.support import SPEECH_STAGES, pmer, read_csv, recipe, run_stages, score, write
+
+ACCURACY = "Matched accuracy (%)"
+
+
+def manifest(corpus):
+    """Its lines, with absolute paths."""
+    header, *lines = (corpus / "manifest.csv").read_text().splitlines(keepends=True)
+    return [header, *(f"{corpus}/{line}" for line in lines)]
 
 
 def results(folder):
@@ -18,7 +28,7 @@ def test_speech_scores_can_be_recomputed_from_the_predictions(speech_run):
     folds = [
         [r["matched"] == r["emotion"] for r in rows if r["split"] == f"fold {n}"] for n in range(3)
     ]
-    table = results(speech_run)["tables"]["Accuracy (%)"]
+    table = results(speech_run)["tables"][ACCURACY]
     cell = table["all emotions"]["PLDA-5C"]
     assert cell["value"] == pytest.approx(100 * np.mean(folds), abs=1e-3)
     assert cell["interval"][0] <= cell["value"] <= cell["interval"][1]
@@ -61,37 +71,106 @@ def test_the_report_is_one_file_and_exports_its_parts(music_run):
     assert "up to date" in pmer("report", "results.json", "report.html").stderr
 
 
-def test_two_systems_are_compared_with_a_paired_interval(speech_run):
+def test_matched_figures_have_their_chance_level_and_the_number_scored(speech_run, speech_corpus):
+    header, *lines = manifest(speech_corpus)
+    write("train.csv", header + "".join(lines[:60]))
+    write("test.csv", header + "".join(lines[60:]))
+    pmer("prepare", "custom_speech", "train.csv", "test.csv", "data.h5", "--config", "small.toml")
+    run_stages(SPEECH_STAGES, speech_run)
     score(speech_run)
-    ours = results(speech_run)["tables"]["Accuracy (%)"]["all emotions"]
-    (speech_run / "results.json").rename("plda.json")
-    run_stages(SPEECH_STAGES, speech_run, "--set", "plda.method=none")
-    score(speech_run, "--against", "plda.json")
-    gain = results(speech_run)["tables"]["Accuracy (%): small minus small"]["all emotions"][
-        "Euclidean"
+    found = Results.read(speech_run / "results.json")
+    assert found.remarks()[0] == "90 recordings, of which 0 skipped and 30 scored."
+    matched = [
+        entry
+        for (title, _, column), entry in found.cells()
+        if title.startswith("Matched") and column != "majority class"
     ]
-    assert gain["value"] == pytest.approx(
-        ours["Euclidean"]["value"] - ours["PLDA-5C"]["value"], abs=1e-3
+    assert len(matched) > 50 and all(20 <= entry["chance"] < 90 for entry in matched)
+    assert 35 < matched[0]["chance"] < 45  # one in five would be 20
+
+
+def test_a_recipe_compares_two_named_systems(speech_run, speech_corpus):
+    write("plain.toml", (speech_run / "small.toml").read_text() + 'plda.method = "none"')
+    options = "--corpus", speech_corpus, "--config", "small.toml", "--exp", "exp", "--nj", 1
+    recipe("custom_speech", *options, "--against", "plain.toml")
+    ours, theirs = (
+        results(speech_run / "exp/custom_speech" / n)["tables"] for n in ("small", "plain")
     )
-    paired = np.subtract(ours["Euclidean"]["resamples"], ours["PLDA-5C"]["resamples"])
-    assert gain["interval"] == pytest.approx(np.percentile(paired, [2.5, 97.5]), abs=1e-2)
+    gain = ours[f"{ACCURACY}: small minus plain"]["all emotions"]["PLDA-5C minus Euclidean"]
+    own, other = ours[ACCURACY]["all emotions"]["PLDA-5C"], theirs[ACCURACY]["all emotions"]
+    assert gain["value"] == pytest.approx(own["value"] - other["Euclidean"]["value"], abs=1e-3)
+    low, high = gain["interval"]
+    assert low < gain["value"] < high and (gain["p"] < 0.05) == (low * high > 0)
 
 
-@pytest.mark.parametrize("leak", ["share the speakers synthetic004", "identical recordings"])
+def test_runs_pair_by_their_audio_whatever_its_ids(speech_run, speech_corpus):
+    header, *lines = manifest(speech_corpus)
+    write("train.csv", header + "".join(lines[:45]))
+    renamed = [
+        f"clip{99 - n},{line.replace(',synthetic003', ',zed')}" for n, line in enumerate(lines[45:])
+    ]
+    tests = {
+        "a": header + "".join(lines[45:]),
+        "b": "id," + header + "".join(renamed),
+        "c": header + "".join(lines[46:]),
+    }
+    for name, text in tests.items():
+        test = write(f"{name}.csv", text)
+        pmer(
+            "prepare",
+            "custom_speech",
+            "train.csv",
+            test,
+            f"{name}/data.h5",
+            "--config",
+            "small.toml",
+        )
+        run_stages(SPEECH_STAGES, speech_run / name)
+    score(speech_run / "a")
+    score(speech_run / "b", "--against", "a/results.json")
+    table = results(speech_run / "b")["tables"][f"{ACCURACY}: this run minus a/results.json"]
+    assert table["all emotions"]["PLDA-5C"] == {"value": 0, "interval": [0, 0], "p": 1}
+    refused = score(speech_run / "c", "--against", "a/results.json", status=1)
+    assert "another test set" in refused.stderr
+
+
+@pytest.mark.parametrize("leak", ["share the speakers synthetic004", "copies of one recording"])
 def test_a_leak_is_refused_unless_it_is_asked_for(speech_run, speech_corpus, leak):
     corpus = shutil.copytree(speech_corpus, speech_run / "corpus")
-    header, *lines = (corpus / "manifest.csv").read_text().splitlines(keepends=True)
+    header, *lines = manifest(corpus)
     split = 70 if "speakers" in leak else 75
     if split == 75:
-        shutil.copy(corpus / "synthetic000/000.wav", corpus / "synthetic005/000.wav")
-    parts = [
-        write(corpus / f"{n}.csv", header + "".join(own))
-        for n, own in enumerate((lines[:split], lines[split:]))
-    ]
-    pmer("prepare", "custom_speech", *parts, "data.h5", "--config", "small.toml")
+        samples, rate = soundfile.read(corpus / "synthetic000/000.wav")
+        soundfile.write(corpus / "synthetic005/000.wav", 0.5 * samples[1:], rate)
+    write("train.csv", header + "".join(lines[:split]))
+    write("test.csv", header + "".join(lines[split:]))
+    options = "--corpus", "train.csv", "--corpus", "test.csv", "--exp", "exp"
+    assert leak in recipe("custom_speech", *options, status=1).stderr
+    assert not list(speech_run.glob("exp/**/*.h5"))
+
+    prepare = "prepare", "custom_speech", "train.csv", "test.csv", "data.h5"
+    assert leak in pmer(*prepare, "--config", "small.toml").stderr
     run_stages(SPEECH_STAGES, speech_run)
     assert leak in score(speech_run, status=1).stderr
     assert "inflated" in score(speech_run, "--allow-overlap").stdout
+
+
+def test_a_second_corpus_gets_a_folder_of_its_own(here, speech_corpus):
+    header, *lines = manifest(speech_corpus)
+    write("first.csv", header + "".join(lines))
+    write("second.csv", header + "".join(lines[15:]))
+
+    def prepare(corpus):
+        said = recipe("custom_speech", "--corpus", corpus, "--exp", "exp", "--stop-stage", 0).stderr
+        return said, sorted(here.glob("exp/*/default/data.h5"))
+
+    first = prepare("first.csv")[1][0]
+    before = first.read_bytes()
+    said, both = prepare("second.csv")
+    assert "another corpus" in said and len(both) == 2 and first.read_bytes() == before
+    for again in (here / "first.csv", "./second.csv"):
+        said, found = prepare(again)
+        assert "up to date" in said and found == both
 
 
 def test_a_recipe_counts_skipped_files_repeats_seeds_and_reuses_stages(speech_run, speech_corpus):
@@ -104,7 +183,7 @@ def test_a_recipe_counts_skipped_files_repeats_seeds_and_reuses_stages(speech_ru
     assert (
         "of which 1 skipped" in recipe("custom_speech", *options, "--stage", 2, "--seeds", 2).stdout
     )
-    cell = results(folder)["tables"]["Accuracy (%)"]["all emotions"]["PLDA-5C"]
+    cell = results(folder)["tables"][ACCURACY]["all emotions"]["PLDA-5C"]
     assert cell["seeds"] == [cell["value"], results(folder / "seed1")["headline"]["accuracy"]]
     assert (folder / "report.html").exists() and "±" in (folder / "RESULTS.md").read_text()
     before = (folder / "plda.h5").read_bytes()

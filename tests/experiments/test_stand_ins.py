@@ -88,7 +88,7 @@ def test_emodb_ldc(speech):
     assert set(clips.corpora[split.ubm]) == {"emodb", "timit"} and len(split.ubm) == 18 + 8
     assert set(clips.corpora[split.train]) == {"emodb"} and len(split.train) == 15
     assert len(split.test) == 8 * 5 and set(clips.emotions[split.test]) == set(EMOTIONS)
-    assert next(iter(results["tables"]["Accuracy (%)"]["all emotions"])) == "PLDA-3C"
+    assert next(iter(results["tables"]["Matched accuracy (%)"]["all emotions"])) == "PLDA-3C"
 
 
 def test_thu_ldc_keeps_each_corpus_its_own_speakers(speech):

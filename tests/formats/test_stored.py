@@ -59,3 +59,7 @@ def test_a_model_holds_its_own_settings_and_names_its_extractor(speech_model):
         assert training.signature.extractor == "speech"
         assert training.signature.version == training.settings.speech_features.version
     assert training.signature.version == 1
+
+
+def test_info_lists_a_models_labels():
+    assert "labels: angry, neutral, sad" in pmer("info", VERSIONS[0] / "speech-model.h5").stdout

@@ -1,5 +1,6 @@
 """What stage 0 was asked for."""
 
+import logging
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -41,11 +42,14 @@ class Request:
         return self.folders(corpus)[0]
 
     def shortfall(self, found: int, whole: int, what: str) -> tuple[str, ...]:
-        """A note to go with the results, if the corpus is not whole."""
+        """A note to go with the results, if the corpus is not as published."""
         note = f"The corpus has {found:,} of the {whole:,} {what}."
         if found < whole and self.complete:
             raise PmerError(note)
-        return (note,) if found < whole else ()
+        if found > whole:
+            note = f"The corpus has {found:,} {what}, more than the {whole:,} that were published."
+            logging.getLogger("pmer").warning(f"Warning: {note}")
+        return (note,) if found != whole else ()
 
     def _find(self, corpus: str) -> Path:
         root = os.environ.get("PMER_DATA")

@@ -14,7 +14,7 @@ from pmer.experiments.scoring.results import Results
 from pmer.experiments.stages.cluster import Outcome, Outcomes
 from pmer.experiments.stages.supervectors import Supervectors
 
-ACCURACY, RECALL = "Accuracy (%)", "Unweighted recall (%)"
+ACCURACY, RECALL = "Matched accuracy (%)", "Matched unweighted recall (%)"
 COLUMNS = (
     "split",
     "system",
@@ -45,11 +45,12 @@ class SpeechScores:
             for name, members in self._measures(system).items():
                 title = trials.PAIRS_TABLE if name.startswith(trials.PAIR) else ACCURACY
                 value, resamples = self._mean(metrics.accuracy, members), self._resampled(members)
-                results.put(title, name.removeprefix(trials.PAIR), system, 100 * value, resamples)
+                chance = 100 * self._mean(metrics.chance_levels, members)
+                row = name.removeprefix(trials.PAIR)
+                results.put(title, row, system, 100 * value, resamples, chance=chance[0])
                 if title == ACCURACY:
-                    results.put(
-                        RECALL, name, system, 100 * self._mean(metrics.unweighted_recall, members)
-                    )
+                    recall = 100 * self._mean(metrics.unweighted_recall, members)
+                    results.put(RECALL, name, system, recall, chance=chance[1])
             whole = [self.outcomes[system, trials.ALL]]
             results.put("Agreement", "ARI", system, self._mean(adjusted_rand_score, whole))
             results.put("Agreement", "NMI", system, self._mean(normalized_mutual_info_score, whole))
@@ -63,7 +64,11 @@ class SpeechScores:
             ("accuracy_speakers_known", trials.SPEAKERS_KNOWN),
         ):
             if entry := results.tables[ACCURACY].get(row, {}).get(self.systems[0]):
-                results.headline[key] = entry["value"]
+                results.headline[key] = results.headline[f"matched_{key}"] = entry["value"]
+        results.notes.append(
+            "Matched figures name each cluster by its best one-to-one match with the true labels. "
+            "They are not a classifier's: chance is what these clusters score on shuffled labels."
+        )
         results.figures |= self._figures()
         if self.outcomes[self.systems[0], trials.ALL][0].resamples:
             results.notes.append(
@@ -106,15 +111,9 @@ class SpeechScores:
             else emotions
         )
 
-    def _mean(self, metric: Callable[[Array, Array], float], members: list[list[Outcome]]) -> float:
-        return float(
-            np.mean(
-                [
-                    np.mean([metric(self._truth(o, o.rows), o.labels) for o in trial])
-                    for trial in members
-                ]
-            )
-        )
+    def _mean(self, metric: Callable[[Array, Array], Any], members: list[list[Outcome]]) -> Any:
+        values = [[metric(self._truth(o, o.rows), o.labels) for o in trial] for trial in members]
+        return np.mean([np.mean(trial, axis=0) for trial in values], axis=0)
 
     def _resampled(self, members: list[list[Outcome]]) -> Array | None:
         values = []

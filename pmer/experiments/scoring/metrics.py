@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.stats import random_table
 
 from pmer.arrays import Array
 
@@ -26,6 +27,23 @@ def accuracy(truth: Array, labels: Array) -> float:
 def unweighted_recall(truth: Array, labels: Array) -> float:
     right = matched_classes(truth, labels) == truth
     return float(np.mean([right[truth == name].mean() for name in np.unique(truth)]))
+
+
+def chance_levels(truth: Array, labels: Array, permutations: int = 200) -> Array:
+    """The mean matched accuracy and unweighted recall when the items are shuffled among clusters.
+
+    A shuffle keeps the sizes of clusters and classes, so only its table of counts is drawn.
+    """
+    clusters, classes = (np.unique(each, return_counts=True)[1] for each in (labels, truth))
+    if min(len(clusters), len(classes)) == 1:
+        tables = (np.outer(clusters, classes) / len(truth))[None]
+    else:
+        tables = random_table(clusters, classes, seed=0).rvs(permutations)
+    right = np.zeros(len(classes))
+    for counts in tables:
+        rows, columns = linear_sum_assignment(counts, maximize=True)
+        right[columns] += counts[rows, columns] / len(tables)
+    return np.array([right.sum() / len(truth), np.mean(right / classes)])
 
 
 def majority_level(truth: Array) -> float:

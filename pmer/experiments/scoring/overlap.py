@@ -5,48 +5,53 @@ from collections.abc import Iterator
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.data.feature_table import FeatureTable
+from pmer.errors import DataError
 from pmer.experiments.dataset import Dataset, Split
 
 
-def overlaps(dataset: Dataset, features: FeatureTable) -> Iterator[str]:
-    for split in dataset.splits:
-        for found in _in_split(dataset, split, features):
-            yield f"in {split.name}, {found}"
+def overlaps(dataset: Dataset, digests: Array | None = None) -> list[str]:
+    """`digests` of the clips, once they are known, also expose files changed since stage 0."""
+    marks = [each for each in (dataset.copies, digests) if each is not None]
+    found = (
+        f"in {split.name}, {each}"
+        for split in dataset.splits
+        for each in _in_split(dataset, split, marks)
+    )
+    return list(dict.fromkeys(found))
 
 
-def _in_split(dataset: Dataset, split: Split, features: FeatureTable) -> Iterator[str]:
+def refusal(shared: list[str]) -> DataError:
+    return DataError([*shared[:8], "the scores would be inflated; --allow-overlap scores anyway"])
+
+
+def _in_split(dataset: Dataset, split: Split, marks: list[Array]) -> Iterator[str]:
     clips, ratings = dataset.recordings, dataset.ratings
     train = split.train if split.ubm is None else np.union1d(split.train, split.ubm)
-    for what, values in (
-        # A test set of no named corpus may share a speaker with any of them.
-        ("speakers", clips.voices if any(clips.corpora[split.test]) else clips.speakers),
-        ("recordings", clips.ids),
-        ("groups", clips.groups),
-    ):
-        if (what != "groups" or dataset.task == "music") and (
-            shared := _shared(values[train], values[split.test])
-        ):
+    # A test set of no named corpus may share a speaker with any of them.
+    labels = {"speakers": clips.voices if any(clips.corpora[split.test]) else clips.speakers}
+    labels |= {"groups": clips.groups} if dataset.task == "music" else {}
+    for what, values in labels.items():
+        if shared := _shared(values[train], values[split.test]):
             yield f"training and test share the {what} {', '.join(shared[:5])}"
-    for digest in _shared(features.digests[train], features.digests[split.test])[:5]:
-        yield f"training and test hold identical recordings: {_names(features, digest)}"
+
+    def copies(first: Array, second: Array) -> str:
+        for mark in marks:
+            if shared := _shared(mark[first], mark[second]):
+                names = (clips.ids[rows[mark[rows] == shared[0]][0]] for rows in (first, second))
+                return " and ".join(names) + f", and {len(shared) - 1} more" * (len(shared) > 1)
+        return ""
+
+    if names := copies(train, split.test):
+        yield f"training and test hold copies of one recording: {names}"
     if ratings:
         tested = np.array([episode.listener for episode in split.episodes], object)
         if shared := _shared(ratings.listeners[split.train_ratings], tested):
             yield f"training and test share the listeners {', '.join(shared[:5])}"
         for episode in split.episodes:
-            pool, test = (
-                features.digests[ratings.songs[rows]] for rows in (episode.pool, episode.test)
-            )
-            if shared := _shared(pool, test):
-                song = _names(features, shared[0])
-                yield f"{episode.listener} is adapted and tested on one song: {song}"
+            if names := copies(ratings.songs[episode.pool], ratings.songs[episode.test]):
+                yield f"{episode.listener} is adapted and tested on one song: {names}"
                 return
 
 
-def _shared(first: Array, second: Array) -> list[str]:
+def _shared(first: Array, second: Array) -> list:
     return sorted(set(first) & set(second) - {""})
-
-
-def _names(features: FeatureTable, digest: str) -> str:
-    return " and ".join(features.ids[features.digests == digest][:4])

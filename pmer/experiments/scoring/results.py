@@ -14,7 +14,6 @@ from pmer import __version__
 from pmer.arrays import Array
 from pmer.errors import PmerError
 from pmer.io import outputs
-from pmer.io.atomic import write_text
 
 RESAMPLES = 400  # of listeners or groups of songs, which need no refitting
 
@@ -28,18 +27,30 @@ class Results:
     task: str = ""
     config: str = ""
     pmer_version: str = __version__
-    test_set: str = ""  # equal between two runs whose resamples are paired
+    test_set: str = ""  # a fingerprint of the tested clips' ids and labels
+    test_audio: str = ""  # the same, of their samples in place of their ids
     made_from: str = ""  # a fingerprint of the inputs, by which a rerun is skipped
     notes: list[str] = field(default_factory=list)
-    items: int = 0
+    items: int = 0  # recordings in the corpus
+    scored: int = 0  # those that were tested
+    units: int = 0  # speakers, listeners or groups of songs, which are resampled
+    strata: int = 1  # sets of those that are resampled apart
     skipped: dict[str, str] = field(default_factory=dict)  # each id's cause
     headline: dict[str, float] = field(default_factory=dict)
     tables: dict[str, dict[str, dict[str, dict[str, Any]]]] = field(default_factory=dict)
     figures: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
 
-    def put(self, title: str, row: str, column: str, value: Any, resamples: Any = None) -> None:
-        self.tables.setdefault(title, {}).setdefault(row, {})[column] = cell(value, resamples)
+    def put(
+        self, title: str, row: str, column: str, value: Any, resamples: Any = None, **more: float
+    ) -> None:
+        entry = cell(value, resamples) | more
+        self.tables.setdefault(title, {}).setdefault(row, {})[column] = entry
+
+    def remarks(self) -> list[str]:
+        """What must be said above the tables."""
+        counts = f"{self.items:,} recordings, of which {len(self.skipped):,} skipped"
+        return [counts + f" and {self.scored:,} scored" * bool(self.scored) + ".", *self.notes]
 
     def cells(self) -> Iterator[tuple[tuple[str, str, str], dict[str, Any]]]:
         for title, rows in self.tables.items():
@@ -62,25 +73,11 @@ class Results:
                 entry |= {"seeds": values, "deviation": float(np.std(values, ddof=1))}
         self.notes.append(f"± is the standard deviation over {len(runs)} seeds.")
 
-    def add_comparison(self, other: "Results") -> None:
-        """Paired differences. The runs' first columns are compared even if named otherwise."""
-        if other.test_set != self.test_set:
-            raise PmerError("the two runs have different test sets, so they cannot be paired")
-        for (title, row, column), entry in list(self.cells()):
-            theirs = other.tables.get(title, {}).get(row, {})
-            first = theirs and column == next(iter(self.tables[title][row]))
-            match = next(iter(theirs.values())) if first else theirs.get(column, {})
-            if "resamples" in entry and len(match.get("resamples", ())) == len(entry["resamples"]):
-                own, others = (np.array(each["resamples"], float) for each in (entry, match))
-                gain = entry["value"] - match["value"]
-                self.put(
-                    f"{title}: {self.config} minus {other.config}", row, column, gain, own - others
-                )
-
-    def write(self, path: Path) -> None:
-        text = json.dumps(_plain(asdict(self)), indent=1)
+    def write(self, path: Path, force: bool) -> None:
+        text = json.dumps(as_stored(asdict(self)), indent=1)
         numbers_only = re.compile(r"\[\n[-+\d\s.,enul]*\]")
-        write_text(path, numbers_only.sub(lambda found: "".join(found[0].split()), text) + "\n")
+        text = numbers_only.sub(lambda found: "".join(found[0].split()), text)
+        outputs.RESULTS.write_text(path, text + "\n", force)
 
     @classmethod
     def read(cls, path: Path) -> "Results":
@@ -102,18 +99,34 @@ def cell(value: Any, resamples: Array | None = None) -> dict[str, Any]:
     return entry
 
 
+def cell_text(entry: dict[str, Any] | None, digits: int) -> str:
+    if not entry or entry["value"] is None:
+        return ""
+    text = f"{entry['value']:.{digits}f}"
+    if "deviation" in entry:
+        text += f" ± {entry['deviation']:.{digits}f}"
+    if "interval" in entry:
+        text += " ({:.{digits}f} to {:.{digits}f})".format(*entry["interval"], digits=digits)
+    if "chance" in entry:
+        text += f", chance {entry['chance']:.{digits}f}"
+    if "p" in entry:
+        text += ", p < 0.001" if entry["p"] < 0.001 else f", p = {entry['p']:.3f}"
+    return text
+
+
 def draws(units: int, count: int = RESAMPLES, stream: int = 0) -> Array:
     """Resamples × units: how often each unit is drawn. Every run draws alike, so runs pair up."""
     return np.random.default_rng(stream).multinomial(units, np.full(units, 1 / units), count)
 
 
-def _plain(value: Any) -> Any:
+def as_stored(value: Any) -> Any:
+    """Plain data, with numbers rounded to six digits."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
-        return {key: _plain(part) for key, part in value.items()}
+        return {key: as_stored(part) for key, part in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(part) for part in value]
+        return [as_stored(part) for part in value]
     if isinstance(value, float):
         return float(f"{value:.6g}") if math.isfinite(value) else None
     return value

@@ -17,7 +17,7 @@ SPEAKERS_KNOWN = "all emotions, speakers known"
 K_ESTIMATED = "all emotions, k estimated"
 NEUTRAL_OR_NOT = "neutral against the rest"
 PAIR = "pair: "
-PAIRS_TABLE = "Accuracy by pair (%)"
+PAIRS_TABLE = "Matched accuracy by pair (%)"
 LISTENER_GROUPS = (2, 3)
 
 

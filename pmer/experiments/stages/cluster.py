@@ -20,7 +20,6 @@ from pmer.experiments.stages.supervectors import ListenerSplit, Supervectors, Ut
 from pmer.parallel import Workers
 from pmer.speech.clustering import cluster
 from pmer.speech.emotion_space import EmotionSpace
-from pmer.speech.model import Utterances
 
 _IN_MEMORY_VALUES = 2**25  # a larger test set is read from disk as it is needed
 
@@ -61,7 +60,7 @@ class Outcomes:
 @dataclass(frozen=True)
 class _Job:
     number: int
-    items: Utterances
+    split: UtteranceSplit
     system: str
     space: EmotionSpace
     settings: Settings
@@ -80,9 +79,7 @@ def cluster_all(
                 for trial in _trials(split, own):
                     headline = trial.name in (trials.ALL, trials.SPEAKERS_KNOWN)
                     resampled = headline or settings.trials.resample_all
-                    jobs.append(
-                        _Job(number, split.items, system.name, space, own, trial, resampled)
-                    )
+                    jobs.append(_Job(number, split, system.name, space, own, trial, resampled))
             elif isinstance(split, ListenerSplit) and isinstance(space, ListenerSpace):
                 for name, rows, k in trials.listener_trials(split.roles):
                     labels = space.groups(split.vectors.take(rows)[:], k, own.cluster.linkage)
@@ -106,9 +103,9 @@ def _trials(split: UtteranceSplit, settings: Settings) -> list[Trial]:
 
 
 def _outcome(job: _Job) -> Outcome:
-    trial, stored = job.trial, job.items.vectors.take(job.trial.rows)
+    trial, stored = job.trial, job.split.items.vectors.take(job.trial.rows)
     vectors = stored[:] if stored.count * stored.width <= _IN_MEMORY_VALUES else stored
-    speakers = job.items.speakers[trial.rows].astype(str)
+    speakers = job.split.items.speakers[trial.rows].astype(str)
     settings = replace(job.settings.cluster, linkage=trial.linkage or job.settings.cluster.linkage)
     found = cluster(
         job.space, vectors, speakers if trial.speakers_known else None, settings, k=trial.k
@@ -125,6 +122,9 @@ def _outcome(job: _Job) -> Outcome:
         return trial.rows[places], again.labels
 
     resamples, clips = None, list(positions_by_value(speakers).values())
+    if job.split.items.from_audio and (digests := job.split.digests) is not None:
+        # In the order of their sound, so that two runs pair up whatever their ids.
+        clips.sort(key=lambda own: min(digests[trial.rows[own]]))
     if job.resampled and job.settings.trials.resamples and len(clips) > 1:
         counts = draws(len(clips), job.settings.trials.resamples, job.number)
         distinct, which = np.unique(counts, axis=0, return_inverse=True)

@@ -5,11 +5,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pmer import __version__
+from pmer.arrays import Array, texts
 from pmer.data.feature_table import FeatureTable
-from pmer.errors import DataError, PmerError, UsageError
+from pmer.errors import PmerError, UsageError
 from pmer.experiments.dataset import Dataset
-from pmer.experiments.scoring.overlap import overlaps
+from pmer.experiments.scoring.comparison import add_comparison
+from pmer.experiments.scoring.overlap import overlaps, refusal
 from pmer.experiments.scoring.results import Results
 from pmer.experiments.stages.adapt import Predictions
 from pmer.experiments.stages.cluster import Outcomes
@@ -19,7 +23,6 @@ from pmer.experiments.stages.supervectors import Supervectors
 from pmer.io import outputs
 from pmer.io.archive import fingerprint
 from pmer.io.atomic import check_output
-from pmer.io.tables import write_table
 
 _KINDS = (Dataset, FeatureTable, Predictions, Supervectors, Spaces, Outcomes)
 _NEEDED = {"speech": (FeatureTable, Supervectors, Outcomes), "music": (FeatureTable, Predictions)}
@@ -48,25 +51,27 @@ def run(
     others = [Results.read(path) for path in (*repeats, *filter(None, [against]))]
     asked = sorted(stage.inputs.items()), settings.name, allow_overlap, len(repeats), __version__
     made_from = fingerprint((*asked, [other.made_from for other in others]))
+    earlier = None
     with suppress(PmerError, OSError):
-        existing = Results.read(output)
+        earlier = Results.read(output)
         whole = all(output.with_name(name).exists() for name in ("predictions.csv", "splits.csv"))
-        if existing.made_from == made_from and whole and not options.force:
+        if earlier.made_from == made_from and whole and not options.force:
             log.info(f"{output} is up to date")
-            return existing
-    shared = list(overlaps(dataset, features))
+            return earlier
+    shared = overlaps(dataset, features.digests)
     if shared and not allow_overlap:
-        raise DataError(
-            [*shared[:8], "the scores would be inflated; --allow-overlap scores anyway"]
-        )
+        raise refusal(shared)
+    tested = [features.keep_usable(split.test) for split in dataset.splits]
     results = Results(
         recipe=dataset.name,
         task=dataset.task,
         config=settings.name,
-        test_set=fingerprint((dataset.recordings.ids, dataset.splits, features.usable)),
+        test_set=_test_mark(dataset, tested, dataset.recordings.ids),
+        test_audio=_test_mark(dataset, tested, features.digests),
         made_from=made_from,
         notes=[*dataset.notes, *(f"These scores are inflated: {each}." for each in shared)],
         items=len(features.ids),
+        **_counts(dataset, tested),
         skipped=features.skipped(),
         settings=settings.flat(),
     )
@@ -77,13 +82,43 @@ def run(
     if repeats:
         results.add_spread(others[: len(repeats)])
     if against:
-        results.add_comparison(others[-1])
+        add_comparison(results, others[-1], str(against))
     for name in tables:
         outputs.SCORED_ITEMS.check(output.with_name(name), options.force)
+    if earlier and earlier.test_audio not in ("", results.test_audio):
+        log.warning(f"Warning: {output} held the results of another test set, and is replaced")
     for name, (columns, rows) in tables.items():
-        write_table(output.with_name(name), columns, rows)
-    results.write(output)
+        outputs.SCORED_ITEMS.write_table(output.with_name(name), columns, rows, options.force)
+    results.write(output, options.force)
     return Results.read(output)
+
+
+def _test_mark(dataset: Dataset, tested: list[Array], names: Array) -> str:
+    """A fingerprint of what each split tests, whatever its order and whatever trains."""
+    clips, ratings = dataset.recordings, dataset.ratings
+    if not ratings:
+        return fingerprint([sorted(names[rows] + " " + clips.emotions[rows]) for rows in tested])
+    rated = names[ratings.songs] + texts(f" {v:.4f} {a:.4f}" for v, a in ratings.values.tolist())
+    usable = np.isin(ratings.songs, np.concatenate(tested))
+    return fingerprint(
+        [
+            sorted(rated[rows[usable[rows]]])
+            for split in dataset.splits
+            for rows in (split.test_ratings, *(episode.test for episode in split.episodes))
+        ]
+    )
+
+
+def _counts(dataset: Dataset, tested: list[Array]) -> dict[str, Any]:
+    clips, scored = dataset.recordings, np.unique(np.concatenate(tested))
+    if not dataset.ratings:
+        speakers = sum(len(set(clips.voices[rows])) for rows in tested)
+        return {"scored": len(scored), "units": speakers, "strata": len(tested)}
+    episodes = [episode for split in dataset.splits for episode in split.episodes]
+    asked = [*(split.test_ratings for split in dataset.splits), *(each.test for each in episodes)]
+    scored = np.intersect1d(scored, dataset.ratings.songs[np.concatenate(asked)])
+    units = {episode.listener for episode in episodes} or set(clips.units[scored])
+    return {"scored": len(scored), "units": len(units)}
 
 
 def _score_speech(results: Results, given: dict[Any, Any]) -> Tables:

@@ -28,6 +28,7 @@ class UtteranceSplit:
     name: str
     roles: Array  # "train" or "test"
     items: Utterances
+    digests: Array | None = None  # of the clips
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def utterance_split(
     train, test = features.keep_usable(split.train), features.keep_usable(split.test)
     rows, roles = np.concatenate([train, test]), ["train"] * len(train) + ["test"] * len(test)
     items = Utterances.of(dataset.recordings, features, rows, gmm, settings, workers)
-    return UtteranceSplit(split.name, texts(roles), items)
+    return UtteranceSplit(split.name, texts(roles), items, features.digests[rows])
 
 
 def run(data: Path, feats: Path, model: Path, output: Path, options: Options) -> None:
