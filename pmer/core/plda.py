@@ -1,7 +1,8 @@
 """Probabilistic linear discriminant analysis after Prince and Elder (2007).
 
-A vector is x = μ + F h + G w + ε, where h belongs to its class, w to the vector itself, and ε has
-the diagonal covariance Σ. No dimensions × dimensions matrix is ever formed.
+A vector is x = μ + F h + G w + ε (1), where h belongs to its class, w to the vector itself, and ε
+has the diagonal covariance Σ. No dimensions × dimensions matrix is ever formed. The numbers are
+those of the equations in docs/methods-plda.md.
 """
 
 from dataclasses import dataclass
@@ -32,8 +33,8 @@ class Plda:
         inner = np.eye(self.within.shape[1]) + self.within.T @ weighted
         solved = self.between / self.noise[:, None]  # becomes (G Gᵀ + Σ)⁻¹ F, by Woodbury
         solved -= weighted @ np.linalg.solve(inner, weighted.T @ self.between)
-        variances, axes = leading_axes(self.between.T @ solved)
-        return solved @ (axes / np.sqrt(variances)), variances
+        variances, axes = leading_axes(self.between.T @ solved)  # (3)
+        return solved @ (axes / np.sqrt(variances)), variances  # (8)
 
 
 def number_classes(classes: Array) -> tuple[Array, Array]:
@@ -83,8 +84,8 @@ def train_plda(
         latent, moments, gain = _expect(x, index, sizes, f, g, noise)
         history.append(gain / count - 0.5 * np.sum(np.log(2 * np.pi * noise) + variance / noise))
         cross = (latent.T.astype(precision) @ x).astype(np.float64)
-        loadings = np.linalg.inv(moments) @ cross
-        noise = np.maximum(variance - (loadings * cross).sum(axis=0) / count, floor)
+        loadings = np.linalg.inv(moments) @ cross  # (6)
+        noise = np.maximum(variance - (loadings * cross).sum(axis=0) / count, floor)  # (7)
         f, g = np.hsplit(loadings.T, [f.shape[1]])
     return Plda(mean, f, g, noise, np.array(history))
 
@@ -92,32 +93,32 @@ def train_plda(
 def _expect(
     x: Array, index: Array, sizes: Array, f: Array, g: Array, noise: Array
 ) -> tuple[Array, Array, float]:
-    """E[z] for z = (h, w), the sum of E[z zᵀ], and the log-likelihood's gain over Σ alone."""
+    """E[y] for y = (h, w), the sum of E[y yᵀ], and the log-likelihood's gain over Σ alone."""
     rank = f.shape[1]
     loadings = np.hstack([f, g])
     weighted = loadings / noise[:, None]
     gram = loadings.T @ weighted
     on_f, on_g = np.hsplit((x @ weighted.astype(x.dtype)).astype(np.float64), [rank])
 
-    w_covariance = np.linalg.inv(np.eye(g.shape[1]) + gram[rank:, rank:])  # given h
-    leak = w_covariance @ gram[rank:, :rank]  # how far w retreats for each unit of h
-    strengths, axes = np.linalg.eigh(gram[:rank, :rank] - gram[:rank, rank:] @ leak)
-    h_variances = 1 / (1 + sizes[:, None] * strengths)  # per class, along those axes
-    evidence = group_sums(on_f - on_g @ leak, index, len(sizes)) @ axes
-    h = ((evidence * h_variances) @ axes.T)[index]
-    w_alone = on_g @ w_covariance
+    w_covariance = np.linalg.inv(np.eye(g.shape[1]) + gram[rank:, rank:])  # (2)
+    w_slope = w_covariance @ gram[rank:, :rank]  # K of (2)
+    precisions, axes = np.linalg.eigh(gram[:rank, :rank] - gram[:rank, rank:] @ w_slope)  # (3)
+    h_variances = 1 / (1 + sizes[:, None] * precisions)  # (4), along those axes
+    h_information = group_sums(on_f - on_g @ w_slope, index, len(sizes)) @ axes
+    h = ((h_information * h_variances) @ axes.T)[index]  # (4)
+    w_base = on_g @ w_covariance
 
-    latent = np.hstack([h, w_alone - h @ leak.T])
-    through_h = np.vstack([axes, -leak @ axes])
-    moments = latent.T @ latent + (through_h * (sizes @ h_variances)) @ through_h.T
-    moments[rank:, rank:] += len(x) * w_covariance
-    gain = np.sum(w_alone * on_g) + len(x) * np.linalg.slogdet(w_covariance).logabsdet
-    gain += np.sum(evidence**2 * h_variances + np.log(h_variances))
+    latent = np.hstack([h, w_base - h @ w_slope.T])  # (2)
+    latent_axes = np.vstack([axes, -w_slope @ axes])
+    moments = latent.T @ latent + (latent_axes * (sizes @ h_variances)) @ latent_axes.T
+    moments[rank:, rank:] += len(x) * w_covariance  # (5)
+    gain = np.sum(w_base * on_g) + len(x) * np.linalg.slogdet(w_covariance).logabsdet
+    gain += np.sum(h_information**2 * h_variances + np.log(h_variances))
     return latent, moments, 0.5 * gain
 
 
 def ratio_terms(points: Array, variances: Array) -> tuple[Array, Array]:
-    """Positions z and offsets b with −log ratio(i, j) = |zᵢ − zⱼ|² + bᵢ + bⱼ.
+    """Positions z and offsets b with −log ratio(i, j) = |zᵢ − zⱼ|² + bᵢ + bⱼ, by (9) and (10).
 
     `points` and `variances` are in the space of `Plda.diagonalise`.
     """
