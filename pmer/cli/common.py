@@ -27,13 +27,26 @@ class _Path(click.Path):
         return super().convert(value, param, ctx)
 
 
+def _limit_threads(context: click.Context, _: click.Parameter, count: int | None) -> int | None:
+    """The main process keeps to --nj as well. Its numerical libraries are yet to be loaded."""
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS") if count else ():
+        if name not in os.environ:
+            os.environ[name] = str(count)
+            context.call_on_close(functools.partial(os.environ.pop, name))
+    return count
+
+
 PATH = _Path(path_type=Path, readable=False)
 COUNT = click.IntRange(min=1)
 SKIPPED_STATUS = 3
 
 force = click.option("--force", is_flag=True, help="Replace the output, whatever it holds.")
 jobs = click.option(
-    "--nj", "jobs", type=COUNT, help="Number of workers.  [default: one for each core]"
+    "--nj",
+    "jobs",
+    type=COUNT,
+    callback=_limit_threads,
+    help="Number of workers.  [default: one for each core]",
 )
 config = click.option(
     "--config", metavar="NAME|FILE", help="default, paper, baseline, encoder, or a TOML file."

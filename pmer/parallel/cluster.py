@@ -75,8 +75,7 @@ class DaskWorkers(Workers):
             raise PmerError("the jobs ended before they finished a step: raise their walltime")
         logging.getLogger("pmer").warning("The jobs ended, perhaps at their walltime: resubmitting")
         self._progressed = self._started = False
-        self._cluster.scale(0)
-        self._cluster.scale(self.count)
+        _submit_jobs(self._cluster, self.count)
 
 
 @contextmanager
@@ -88,8 +87,8 @@ def open_cluster(scheduler: str, count: int | None) -> Iterator[DaskWorkers]:
 
             if scheduler in ("slurm", "sge"):
                 count = count or 1
-                cluster = stack.enter_context(_job_queue(scheduler))
-                cluster.scale(count)
+                stack.callback(_close, cluster := _job_queue(scheduler))
+                _submit_jobs(cluster, count)
             client = stack.enter_context(Client(cluster or scheduler))
         except ImportError:
             raise PmerError(
@@ -105,6 +104,25 @@ def open_cluster(scheduler: str, count: int | None) -> Iterator[DaskWorkers]:
             raise PmerError(f"a job kept killing its workers: {error}") from None
         except (CancelledError, ConnectionError):
             raise PmerError(f"the scheduler {scheduler} was lost") from None
+
+
+def _submit_jobs(cluster: Any, count: int) -> None:
+    """In place of any earlier ones. `scale` alone would only log the queue's refusal."""
+
+    async def submit() -> None:
+        for number in (0, count):
+            cluster.scale(number)
+            await cluster
+
+    try:
+        cluster.sync(submit)
+    except (OSError, RuntimeError, ValueError) as error:
+        raise PmerError(f"cannot submit the jobs: {' '.join(str(error).split())}") from None
+
+
+def _close(cluster: Any) -> None:
+    with suppress(AssertionError):  # Dask's, about a job that the queue refused
+        cluster.close()
 
 
 def _job_queue(name: str) -> Any:
