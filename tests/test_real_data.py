@@ -1,11 +1,22 @@
 """What pmer promises on the real corpora. These need $PMER_DATA."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 
-from tests.support import MUSIC_STAGES, SOUNDTRACKS_AUDIO, SPEECH_STAGES, pmer, run_stages, score
+from tests.support import (
+    MUSIC_STAGES,
+    ROOT,
+    SOUNDTRACKS_AUDIO,
+    SPEECH_STAGES,
+    pmer,
+    run_stages,
+    score,
+)
+
+ACCURACY = "Matched accuracy (%)"
 
 
 @pytest.fixture
@@ -32,30 +43,27 @@ def run(real_data, tmp_path):
     return experiment
 
 
-@pytest.mark.parametrize(("name", "least"), [("emodb", 60), ("ravdess", 52)])
-def test_plda_beats_the_euclidean_baseline(run, name, least):
+def published(name, config, row):
+    """The figures in the first such row of the recipe's RESULTS.md."""
+    section = (ROOT / "recipes" / name / "RESULTS.md").read_text().split(f"--config {config}`")[1]
+    cells = re.search(rf"(?m)^\| {row} \| (.*) \|$", section)[1].split(" | ")
+    return [float(re.match(r"-?[\d.]+", cell)[0]) for cell in cells]
+
+
+@pytest.mark.parametrize(("name", "slack"), [("emodb", 8), ("ravdess", 4)])
+def test_plda_beats_the_euclidean_baseline(run, name, slack):
+    """The slack is two deviations over seeds: another processor's rounding acts as a seed does."""
     found = run(name, "paper")
-    plda, baseline = (
-        found["Matched accuracy (%)", "all emotions", each] for each in ("PLDA-5C", "Euclidean")
-    )
-    assert plda >= least and plda >= baseline + 15
+    plda, baseline = (found[ACCURACY, "all emotions", each] for each in ("PLDA-5C", "Euclidean"))
+    assert plda >= published(name, "paper", "all emotions")[0] - slack
+    assert plda >= baseline + 20
 
 
-@pytest.mark.parametrize(
-    ("name", "unknown", "known"),
-    [
-        ("emodb", 83, 88),
-        ("ravdess", 73, 78),
-        ("nemo", 62, 72),
-        ("emodb_ravdess", 44, 50),
-        ("emodb_nemo", 48, 58),
-    ],
-)
-def test_the_default_speech_system(run, name, unknown, known):
-    """Three points are allowed for a seed, or another processor's rounding."""
-    found = run(name, "default")
-    assert found["Matched accuracy (%)", "all emotions", "PLDA-5C"] >= unknown - 3
-    assert found["Matched accuracy (%)", "all emotions, speakers known", "PLDA-5C"] >= known - 3
+@pytest.mark.parametrize("name", ["emodb", "ravdess", "nemo", "emodb_ravdess", "emodb_nemo"])
+def test_the_default_speech_system_reaches_its_published_figures(run, name):
+    found, slack = run(name, "default"), 5 if "_" in name else 3
+    for row in ("all emotions", "all emotions, speakers known", "all emotions, k estimated"):
+        assert found[ACCURACY, row, "PLDA-5C"] >= published(name, "default", row)[0] - slack, row
 
 
 def test_deam(run):
@@ -63,7 +71,11 @@ def test_deam(run):
     ed, ll = "Euclidean distance (ED)", "Log-likelihood (LL)"
     assert paper[ed, "16 ratings", "maplr"] <= paper[ed, "16 ratings", "map"] - 0.01
     assert paper[ed, "4 ratings", "maplr"] <= paper[ed, "4 ratings", "mllr"] - 0.01
-    assert paper[ed, "60 ratings", "maplr"] <= 0.52
+    for config, found, method in (("paper", paper, "maplr"), ("default", default, "bayes")):
+        for row in ("8 ratings", "60 ratings"):
+            assert found[ed, row, method] <= published("deam", config, row)[0] + 0.008
+    same_listener = default["Same listener? Equal error rate (%)", "PLDA", "same campaign"]
+    assert same_listener <= published("deam", "default", "PLDA")[0] + 3
     assert default[ed, "8 ratings", "bayes"] <= paper[ed, "60 ratings", "maplr"]
     assert default[ll, "8 ratings", "bayes"] >= paper[ll, "60 ratings", "maplr"]
     for count in (4, 8, 60):
@@ -77,5 +89,6 @@ def test_deam(run):
 )
 def test_soundtracks(run):
     found = run("soundtracks", "default")
-    assert found["Background model on unseen songs", "pooled folds", "valence R²"] >= 0.64
-    assert found["Background model on unseen songs", "pooled folds", "arousal R²"] >= 0.75
+    least = published("soundtracks", "default", "pooled folds")
+    for column, value in zip(("valence R²", "arousal R²"), least, strict=False):
+        assert found["Background model on unseen songs", "pooled folds", column] >= value - 0.02

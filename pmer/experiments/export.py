@@ -18,7 +18,8 @@ from pmer.errors import PmerError, UsageError, WriteError
 from pmer.experiments.dataset import Dataset
 from pmer.experiments.stages.runner import Options, Stage
 from pmer.experiments.stages.supervectors import Supervectors
-from pmer.io.atomic import replacing, write_text
+from pmer.io import kaldi
+from pmer.io.atomic import write_text
 from pmer.io.audio import MIXED, Audio
 from pmer.io.rows import Rows
 
@@ -30,18 +31,18 @@ def export_kaldi(inputs: Sequence[Path], folder: Path, split: int, force: bool) 
     _check_folder(folder, inputs, force)
     recordings, features, vectors = _read(inputs, folder, split)
     write_text(folder / _MARK, "")
-    recordings, skipped = _as_wav(recordings, folder / "wav")
+    recordings, skipped = _as_wav(recordings, folder / "wav", force)
     skipped |= features.skipped() if features else {}
     rows = np.flatnonzero([name not in skipped for name in recordings.ids])
-    keys = kaldi_directory.write_data_directory(folder, recordings.take(rows))
+    keys = kaldi_directory.write_data_directory(folder, recordings.take(rows), force)
     if features and features.signature.frame_width:
         frames = zip(keys, map(features.frames_of, rows.tolist()), strict=True)
-        kaldi_directory.write_arrays(folder, "feats", frames)
+        kaldi_directory.write_arrays(folder, "feats", frames, force)
     if vectors:
         key_of = dict(zip(recordings.ids[rows], keys, strict=True))
         named = zip(vectors.ids, chain.from_iterable(vectors.rows.blocks()), strict=True)
         entries = ((key_of[name], vector) for name, vector in named if name in key_of)
-        kaldi_directory.write_arrays(folder, "vectors", entries)
+        kaldi_directory.write_arrays(folder, "vectors", entries, force)
     return skipped
 
 
@@ -80,15 +81,16 @@ def _read(
     return recordings, features, vectors
 
 
-def _as_wav(recordings: Recordings, folder: Path) -> tuple[Recordings, dict[str, str]]:
+def _as_wav(recordings: Recordings, folder: Path, force: bool) -> tuple[Recordings, dict[str, str]]:
     """Kaldi reads only 16-bit WAV, and only its first channel, so other files are converted."""
     sounds = list(zip(recordings.paths, recordings.channels.tolist(), strict=True))
     paths, causes = {}, {}
     for number, sound in enumerate(dict.fromkeys(each for each in sounds if each[0])):
+        target = kaldi.OUTPUT.check(folder / f"{number:06}.wav", force)
         try:
             with Audio(*sound) as audio:
                 if not audio.is_plain_wav:
-                    paths[sound] = _convert(audio, folder / f"{number:06}.wav")
+                    paths[sound] = _convert(audio, target, force)
         except WriteError:
             raise
         except PmerError as error:
@@ -98,8 +100,8 @@ def _as_wav(recordings: Recordings, folder: Path) -> tuple[Recordings, dict[str,
     return replace(recordings, paths=mono, channels=np.full(len(mono), MIXED)), skipped
 
 
-def _convert(audio: Audio, path: Path) -> str:
-    with replacing(path) as file, wave.open(file, "wb") as sound:
+def _convert(audio: Audio, path: Path, force: bool) -> str:
+    with kaldi.OUTPUT.replacing(path, force) as file, wave.open(file, "wb") as sound:
         sound.setparams((1, 2, audio.rate, 0, "NONE", ""))
         for block in audio.blocks(audio.rate):
             sound.writeframes(

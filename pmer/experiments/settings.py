@@ -10,6 +10,7 @@ class SplitSettings:
     """Stage 0. A 0 stands for the number in the recipe's own protocol."""
 
     folds: int = 0
+    by_speaker: bool = False  # speech: leave one speaker out at a time, in place of the folds
     repeats: int = 0  # music: random draws of each listener's ratings
     pool: int = 0  # music: most ratings that a listener is adapted on
     set_size: int = 20  # music: ratings behind one supervector of a listener

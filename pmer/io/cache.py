@@ -13,6 +13,7 @@ from platformdirs import user_cache_path
 
 from pmer import __version__
 from pmer.errors import PmerError
+from pmer.io.paths import split_offset
 
 DEFAULT_CAP_MB = 2048
 _TRAILER = struct.Struct("<I")
@@ -27,8 +28,9 @@ def file_state(path: str) -> str:
     try:
         state = os.stat(path)  # noqa: PTH116 (called for every file of a corpus)
     except (OSError, ValueError):
-        if entry := re.fullmatch(r"(.+):(\d+)", path):  # at an offset in a Kaldi archive
-            return f"{file_state(entry[1])} {entry[2]}"
+        archive, offset = split_offset(path)
+        if archive != path:
+            return f"{file_state(archive)} {offset}"
         return f"{path} missing"
     return f"{path} {state.st_size} {state.st_mtime_ns} {state.st_ctime_ns}"
 

@@ -134,6 +134,8 @@ def _speaker_folds(
 ) -> tuple[Split, ...]:
     folds = request.settings.splits.folds or _FOLDS
     speakers, numbers = np.unique(recordings.voices, return_inverse=True)
+    if request.settings.splits.by_speaker and len(tested := np.unique(numbers[used])) > 1:
+        return tuple(_split(f"speaker {speakers[n]}", used, numbers == n) for n in tested)
     if number_of:
         numbers = np.array([number_of(speaker) for speaker in speakers])[numbers]
     if not 1 < folds == len(set(numbers[used] % folds)):
