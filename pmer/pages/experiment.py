@@ -50,7 +50,6 @@ def write_report(sources: Sequence[Path], output: Path, force: bool) -> None:
         results=results,
         mark=mark,
         headlines=tables.headlines(results),
-        remarks=tables.remarks(results),
         grids=grids,
         stems=tables.stems(results),
         folder=link(folder.name),
@@ -107,11 +106,12 @@ def _figures(results: Results) -> Iterator[dict[str, Any]]:
         ),
         "confusion": (
             plots.confusion,
-            "Clips of all splits, under the first system. Darker is a larger share of the row.",
+            "Clips of all splits, under the first system, with clusters matched to emotions. "
+            "Darker is a larger share of the row.",
         ),
         "confidence": (
             plots.reliability,
-            "Accuracy against confidence, in fifths of the clips. "
+            "Matched accuracy against confidence, in fifths of the clips. "
             "On the grey line confidence is right; below it, too high.",
         ),
         "dendrogram": (

@@ -148,9 +148,7 @@ def reliability(data: dict[str, Any]) -> Figure:
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], color=_GREY, lw=1)
     axes.plot(data["confidence"], data["accuracy"], marker="o", clip_on=False)
-    axes.set(
-        xlabel="Mean confidence", ylabel="Share in the right cluster", xlim=(0, 1), ylim=(0, 1)
-    )
+    axes.set(xlabel="Mean confidence", ylabel="Matched accuracy", xlim=(0, 1), ylim=(0, 1))
     return figure
 
 

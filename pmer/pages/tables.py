@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from pmer.experiments.scoring.results import Results
+from pmer.experiments.scoring.results import Results, cell_text
 from pmer.io.tables import write_csv
 from pmer.pages import latex
 from pmer.pages.page import printable
 
 Grid = list[list[str]]
-_CSV_COLUMNS = "row", "column", "value", "low", "high", "deviation_over_seeds"
+_CSV_COLUMNS = "row", "column", "value", "low", "high", "deviation_over_seeds", "chance", "p"
 
 
 def grids(results: Results) -> dict[str, Grid]:
@@ -26,15 +26,8 @@ def grids(results: Results) -> dict[str, Grid]:
     return found
 
 
-def remarks(results: Results) -> list[str]:
-    return [
-        f"{results.items:,} recordings, of which {len(results.skipped):,} skipped.",
-        *results.notes,
-    ]
-
-
 def as_text(results: Results) -> str:
-    lines = [f"{results.recipe}, config {results.config}", *remarks(results)]
+    lines = [f"{results.recipe}, config {results.config}", *results.remarks()]
     for title, grid in grids(results).items():
         widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
         lines += ["", title]
@@ -45,7 +38,7 @@ def as_text(results: Results) -> str:
 def as_markdown(runs: Sequence[Results]) -> str:
     lines = ["<!-- Written by `pmer report`. -->", f"# Results of the {runs[0].recipe} recipe"]
     for results in runs:
-        lines += ["", f"## `--config {results.config}`", "", _markdown(" ".join(remarks(results)))]
+        lines += ["", f"## `--config {results.config}`", "", _markdown(" ".join(results.remarks()))]
         for title, (header, *body) in grids(results).items():
             rows = [[title, *header[1:]], ["---"] * len(header), *body]
             lines += ["", *("| " + " | ".join(map(_markdown, row)) + " |" for row in rows)]
@@ -54,15 +47,18 @@ def as_markdown(runs: Sequence[Results]) -> str:
 
 def headlines(results: Results) -> list[dict[str, str]]:
     """The main figures, each named after the first cell that holds it."""
-    found = []
+    found = {}
     for key, value in results.headline.items():
         cells = (each for each in results.cells() if each[1]["value"] == value)
         (title, *place), entry = next(cells, ((key,), {"value": value}))
         figure, _, spread = _cell(entry, title).partition(" ")
-        found.append(
-            {"title": title, "place": ", ".join(place), "figure": figure, "spread": spread}
-        )
-    return [each for each in found if each["figure"]]
+        found[title, *place] = {
+            "title": title,
+            "place": ", ".join(place),
+            "figure": figure,
+            "spread": spread,
+        }
+    return [each for each in found.values() if each["figure"]]
 
 
 def stems(results: Results) -> dict[str, str]:
@@ -79,7 +75,12 @@ def files(results: Results) -> dict[str, bytes]:
     found, names = {}, stems(results)
     for title, grid in grids(results).items():
         lines = (
-            (*place, entry["value"], *entry.get("interval", (None, None)), entry.get("deviation"))
+            (
+                *place,
+                entry["value"],
+                *entry.get("interval", (None, None)),
+                *map(entry.get, ("deviation", "chance", "p")),
+            )
             for (own, *place), entry in results.cells()
             if own == title
         )
@@ -90,15 +91,8 @@ def files(results: Results) -> dict[str, bytes]:
 
 
 def _cell(entry: dict[str, Any] | None, title: str) -> str:
-    if not entry or entry["value"] is None:
-        return ""
-    digits = 1 if "(%)" in title else 3
-    text = f"{entry['value']:.{digits}f}"
-    if "deviation" in entry:
-        text += f" ± {entry['deviation']:.{digits}f}"
-    if "interval" in entry:
-        text += " ({:.{digits}f} to {:.{digits}f})".format(*entry["interval"], digits=digits)
-    return text
+    """The figure is all that precedes the first space."""
+    return re.sub(r"^(\S+), ", r"\1 ", cell_text(entry, 1 if "(%)" in title else 3))
 
 
 def _markdown(text: str) -> str:
