@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import av
 import numpy as np
+import soundfile
 
 from pmer.arrays import Array
 from pmer.data.recordings import Recordings
@@ -22,12 +23,14 @@ from pmer.pages.sounds import Excerpt, excerpt
 from pmer.parallel import Workers
 
 _SECONDS_INSIDE = 600  # of sound in the page itself, which come to 4 MB
-# FFmpeg's names of the containers and codecs that both Chromium and Firefox play.
+_PCM = {"PCM_U8", "PCM_16", "PCM_24", "FLOAT", "ULAW", "ALAW"}
+# The containers and codecs that both Chromium and Firefox play, by libsndfile's or FFmpeg's names.
 _PLAYABLE = {
-    "wav": {"pcm_u8", "pcm_s16le", "pcm_s24le", "pcm_f32le", "pcm_mulaw", "pcm_alaw"},
-    "flac": {"flac"},
-    "mp3": {"mp3"},
-    "ogg": {"vorbis", "opus"},
+    "WAV": _PCM,
+    "WAVEX": _PCM,
+    "FLAC": _PCM,
+    "MP3": {"MPEG_LAYER_III"},
+    "OGG": {"VORBIS", "OPUS"},
     "matroska": {"vorbis", "opus"},
     "mov": {"aac"},
 }
@@ -65,7 +68,7 @@ def playback(
     def is_linked(row: int) -> bool:
         form = forms.get(clips.paths[row])
         # Browsers seek in an MP3 by a guess, which can miss a short turn altogether.
-        missed = form == "mp3" and clips.starts[row] > 0 and lengths[row] <= longest
+        missed = form == "MP3" and clips.starts[row] > 0 and lengths[row] <= longest
         return bool(form) and not missed and clips.channels[row] == MIXED
 
     def copies(row: int) -> list[dict[str, Any]]:
@@ -109,6 +112,9 @@ def _form(path: str) -> str:
     folder = Path(path).parent
     if folder.parent == Path(tempfile.gettempdir()) and folder.name.startswith("pmer"):
         return ""  # the output of a wav.scp's command
+    # libsndfile goes first, since FFmpeg takes milliseconds to open a WAV.
+    with suppress(soundfile.LibsndfileError), soundfile.SoundFile(os.fsencode(path)) as sound:
+        return sound.format if sound.subtype in _PLAYABLE.get(sound.format, ()) else ""
     with suppress(av.FFmpegError, OSError), av.open(path, metadata_errors="ignore") as file:
         form, tracks = file.format.name.split(",")[0], file.streams.audio
         codecs = [
