@@ -12,11 +12,12 @@ from pmer.data.ratings import COLUMNS, OPTIONAL, Rating, Scale, parse_rating, re
 from pmer.errors import PmerError
 from pmer.io import columns
 from pmer.io.atomic import editing, replacing
-from pmer.io.tables import Table, write_table
+from pmer.io.sheets import WORKBOOKS
+from pmer.io.tables import Repeats, Table, write_table
 
 Judgement = TypeVar("Judgement")
 _UNANSWERED = Rating("", math.nan, math.nan)
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_SCALE = ("scale_low", "scale_high")
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,8 @@ class Store(ABC, Generic[Judgement]):
     def __init__(self, path: Path) -> None:
         if str(path) == "-" or (path.exists() and not path.is_file()):
             raise PmerError(f"your answers must go to a file, not to {path}")
-        if path.suffix.lower() in _WORKBOOKS:
-            raise PmerError(
-                f"pmer cannot add to the workbook {path}: save it as CSV, and name that"
-            )
+        if path.suffix.lower() in (*WORKBOOKS, ".parquet"):
+            raise PmerError(f"pmer cannot add to {path}: save it as CSV, and name that")
         self._choices = columns.choices()  # the server's threads start without them
         self.path, self._columns = path, dict.fromkeys(self.COLUMNS)
 
@@ -88,7 +87,7 @@ class Store(ABC, Generic[Judgement]):
 
 class RatingFile(Store[Rating]):
     ANSWER = ("valence", "arousal")
-    COLUMNS = ("song", "listener", *ANSWER, "scale_low", "scale_high", "fingerprint", "time")
+    COLUMNS = ("song", "listener", *ANSWER, *_SCALE, "fingerprint", "time")
 
     def __init__(self, path: Path, scale: Scale | None, study: bool) -> None:
         super().__init__(path)
@@ -102,18 +101,24 @@ class RatingFile(Store[Rating]):
     def _read(self) -> list[Row[Rating]]:
         table, rows = Table(self.path, COLUMNS, optional=OPTIONAL), []
         require_scale(table, self._scale)
+        repeats = Repeats(table, (name for name in table.left if not columns.is_log(name)))
         for record in table.records():
-            if not all(record[name] for name in self.ANSWER):
-                rows.append(Row(_UNANSWERED, record))
-                continue
             with table.problems.collect():
-                # Rows that pmer wrote carry their scale; --scale is for the others.
-                scale = None if record.get("scale_low") else self._scale
-                rating = parse_rating(table, record, scale)
-                cells: dict[str, Any] = record | dict(
-                    zip(("scale_low", "scale_high"), scale or (), strict=False)
-                )
-                for name in (*self.ANSWER, *("scale_low", "scale_high") * (scale is None)):
-                    cells[name] = table.number(record[name], name)
-                rows.append(Row(rating, cells))
+                rows.append(row := self._row(table, record))
+                if row.judgement.song:
+                    repeats.add((row.judgement.listener, row.judgement.song), record)
+        repeats.check("ratings of one song", "listener")
         return rows
+
+    def _row(self, table: Table, record: dict[str, str]) -> Row[Rating]:
+        # Rows that pmer wrote carry their scale; --scale is for the others.
+        scale = None if record.get("scale_low") else self._scale
+        cells: dict[str, Any] = record | dict(zip(_SCALE, scale or (), strict=False))
+        if not all(record[name] for name in self.ANSWER):
+            return Row(_UNANSWERED, cells)
+        rating = parse_rating(table, record, scale)
+        if math.isnan(rating.valence + rating.arousal):  # NA, or the like
+            return Row(_UNANSWERED, cells)
+        for name in (*self.ANSWER, *(() if scale else _SCALE)):
+            cells[name] = table.number(record[name], name)
+        return Row(rating, cells)

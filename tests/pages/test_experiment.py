@@ -23,7 +23,7 @@ def results(*names, figure=True):
     found.headline["accuracy"] = 51.0
     if figure:
         found.figures["confusion"] = {"emotions": names, "counts": np.eye(len(names), dtype=int)}
-    found.write(Path("r.json"))
+    found.write(Path("r.json"), force=True)
 
 
 def test_it_leads_with_the_headline_links_its_parts_and_explains_its_names(here):

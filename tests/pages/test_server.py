@@ -7,6 +7,7 @@ import soundfile
 
 from pmer.data.sources import read_recordings
 from pmer.errors import PmerError, UsageError, WriteError
+from pmer.io.columns import columns
 from pmer.pages import store
 from pmer.pages.learning import LearningSession
 from pmer.pages.store import RatingFile
@@ -172,15 +173,25 @@ def test_any_history_is_undone_and_redone_exactly(start):
 
 
 def test_unanswered_rows_and_other_column_names_survive(start):
-    write("mine.csv", "Stimulus,participant,valence,arousal\ns01,ann,,\n,ann,,\ns02,ann,9,1\n")
+    write("mine.csv", "Stimulus,participant,valence,arousal\ns01,ann,NA,NA\n,ann,,\ns02,ann,9,1\n")
     page = start(scale=(1, 9))
     assert page.state["progress"] == "ann: 1 of 12 rated"
     page.rate(item=3)
     assert [row["song"] for row in read_csv("mine.csv")] == ["s01", "", "s02", "s03"]
 
 
+def test_an_unknown_column_of_listeners_is_not_taken_for_one_listener(start):
+    write("mine.csv", "song,who,valence,arousal\ns01,ann,1,1\ns01,bob,9,9\n")
+    with pytest.raises(PmerError, match="listener=who"):
+        start(scale=(1, 9))
+    with columns(listener="who"):
+        page = start("bob", (1, 9))
+    page.rate(item=1)
+    assert [row["listener"] for row in read_csv("mine.csv")] == ["ann", "bob"]
+
+
 def test_a_blank_listener_and_a_workbook_are_refused(start, here):
     with pytest.raises(UsageError, match="blank"):
         start(" ")
-    with pytest.raises(PmerError, match="workbook"):
+    with pytest.raises(PmerError, match="save it as CSV"):
         RatingFile(here / "mine.xlsx", None, False)

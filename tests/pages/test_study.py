@@ -3,6 +3,7 @@ import logging
 
 import pytest
 
+from pmer.data.ratings import read_ratings
 from pmer.errors import PmerError, UsageError
 from pmer.pages.store import RatingFile
 from tests.pages.support import Page, study, write_tones
@@ -31,6 +32,7 @@ def test_it_is_seeded_blind_and_resumes_with_its_stored_design(here):
     repeats = [row for row in read_csv("a.csv") if row["repeat"] == "1"]
     assert len(repeats) == 3 and all(row["time"] and row["listener"] == "p1" for row in repeats)
     assert all(int(row["trial"]) - 1 - songs.index(row["song"]) >= 3 for row in repeats)
+    assert len(read_ratings("a.csv", None)) == 15
     with pytest.raises(UsageError, match="began with --seed 7"):
         study("a.csv", seed=0)
     with pytest.raises(PmerError, match="a study's ratings"):
