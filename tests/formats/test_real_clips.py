@@ -11,6 +11,7 @@ import pytest
 
 import pmer
 from pmer.data.sources import read_recordings
+from pmer.io.audio import Audio
 from pmer.parallel import Workers
 
 STARTERS = Path(__file__).parent / "v1" / "starters"
@@ -19,7 +20,12 @@ PINNED = np.load(STARTERS / "real-clips.npz")
 
 @pytest.fixture
 def files(real_data):
-    return {t: [real_data / name for name in PINNED[f"{t}_files"]] for t in ("speech", "music")}
+    songs = {}
+    for name in PINNED["music_files"]:
+        # These MP3s were cut from a stream, and decoders differ on their broken first frame.
+        with Audio(real_data / name) as audio:
+            songs[Path(name).name] = pmer.Sound(audio.read(22050)[22050:], 22050)
+    return {"speech": [real_data / name for name in PINNED["speech_files"]], "music": songs}
 
 
 def features(task, files):
