@@ -58,6 +58,7 @@ def test_a_cluster_is_private_and_resubmits_jobs_that_end(queue, caplog):
         assert list(workers.map(abs, [-1, -2])) == [1, 2]
         assert "resubmitting" in caplog.text
     assert len(Path("submitted").read_text().splitlines()) == 2
+    assert not list(queue.glob(".*")), "the keys are left behind"
 
 
 def test_a_job_that_never_starts_is_said_and_ends_the_run(queue, monkeypatch, caplog):

@@ -17,10 +17,9 @@ from pmer.errors import PmerError, Problems, UsageError
 from pmer.io import columns
 from pmer.io.audio import MIXED, Audio
 from pmer.io.paths import as_on_disk
-from pmer.io.tables import Repeats, Table, clean, listed, spelling_key
+from pmer.io.tables import Repeats, Table, clean, listed
 
 PLACE = ("path", "start", "end", "duration", "channel")
-_FOOTERS = {"total", "totals", "sum", "mean", "average", "grand total"}
 _AUDIO_FOLDERS = ("", "clips", "wav", "wavs", "audio")  # beside the table
 _DATA_ROOT = re.compile(r"^(\$data_root|\{data_root\})[/\\]?")  # SpeechBrain's placeholder
 _CHANNELS = dict.fromkeys(("", "mono", "stereo", "both", "mix"), MIXED)
@@ -44,7 +43,7 @@ def place_of(table: Table, record: dict[str, str]) -> tuple[str, float, float, i
     """A row's absolute path, start, end and channel, from the columns in PLACE."""
     path = _full_path(record["path"], table)
     start, end = (table.seconds(record.get(name, ""), name) for name in ("start", "end"))
-    lasts = math.nan if math.isnan(start) else table.seconds(record.get("duration", ""), "duration")
+    lasts = table.seconds(record.get("duration", ""), "duration") if "start" in record else math.nan
     units = [columns.time_unit(table.used.get(name, "")) for name in ("start", "end", "duration")]
     if end > 1000 * lasts and start % 1 == end % 1 == 0:  # SpeechBrain's start and stop
         units[:2] = "samples", "samples"
@@ -54,7 +53,7 @@ def place_of(table: Table, record: dict[str, str]) -> tuple[str, float, float, i
             for time, unit in zip((start, end, lasts), units, strict=True)
         )
     if math.isnan(end):
-        end = round(start + lasts, 9)
+        end = round((0 if math.isnan(start) else start) + lasts, 9)
     elif abs(end - start - lasts) > 0.1 + 0.05 * lasts and end > lasts + 0.1:  # nor the file's
         raise PmerError(
             f"{table.where}: the {table.used['duration']} is not the time from start to end; "
@@ -245,11 +244,7 @@ def _read_vectors(table: Table) -> Recordings:
                 yield labels.add(record), imported_clip(vector)
 
     imported = collect(clips(), "vectors", names)
-    if len(imported.ids) and spelling_key(imported.ids[-1]).rstrip(":") in _FOOTERS:
-        raise PmerError(
-            f"{table.path}: the last row, {imported.ids[-1]}, looks like a summary of the others: "
-            "delete it, or move it up if it is a real one"
-        )
+    table.check_last_row(imported.ids[-1] if len(imported.ids) else "")
     recordings = Recordings.of(imported.ids, imported, **labels.columns())
     check_emotions_hidden(recordings)
     return recordings

@@ -18,7 +18,7 @@ def is_wide(header: Sequence[str]) -> bool:
     found = columns.candidates(header, ["song", *AXES, "axis"])
     has_songs = found.get("song", ["id"])[0] not in ("id", "name")
     named = any(map(_song_and_axis, header)) or "axis" in found
-    return named and not has_songs and found.keys().isdisjoint(AXES)
+    return named and len(header) > 1 and not has_songs and found.keys().isdisjoint(AXES)
 
 
 def long_records(table: Table, shared: Sequence[str]) -> Iterator[dict[str, str]]:
@@ -39,12 +39,13 @@ def long_records(table: Table, shared: Sequence[str]) -> Iterator[dict[str, str]
 def _paired(table: Table, cells: dict[str, tuple[str, str]]) -> Iterator[dict[str, str]]:
     ratings: dict[tuple[str, str, int], dict[str, str]] = {}
     answers: dict[tuple[str, str, str], int] = {}  # how many so far, as a song may be rated again
+    named, listener = bool(table.sample.get(table.used.get("listener", "?"))), ""
     for row in table.records():
         axis = row.get("axis", "").lower()
         if "axis" in row and axis not in AXES:
             table.problems.add(f"{table.where}: {axis[:60]!r} is neither valence nor arousal")
             continue
-        listener = row.get("listener", "" if axis else f"line {table.line}")
+        listener = row["listener"] if named else "" if axis else f"line {table.line}"
         others = {name: cell for name, cell in row.items() if name not in cells}
         for name, (song, own_axis) in cells.items():
             key = listener, song, own_axis or axis
@@ -52,7 +53,8 @@ def _paired(table: Table, cells: dict[str, tuple[str, str]]) -> Iterator[dict[st
             blank = {"song": song, "listener": listener, "line": str(table.line)}
             rating = ratings.setdefault((listener, song, answers[key]), others | blank)
             rating[own_axis or axis] = row[name]
-    alone = "listener" not in table.used and len({key[0] for key in ratings}) == 1
+    table.check_last_row(listener)
+    alone = not named and len({key[0] for key in ratings}) == 1
     for rating in ratings.values():
         table.line = int(rating["line"])
         yield rating | ({"listener": ""} if alone else {})

@@ -29,6 +29,7 @@ _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_LINES = 50
 _SAMPLE_ROWS = 200
 _NUMERIC = re.compile(r"\W*\d[\d\WeE]*")
+_FOOTERS = {"total", "totals", "sum", "mean", "average", "grand total"}
 _QUOTED = re.compile(r' *"((?:[^"]|"")*)" *')
 _QUALTRICS = re.compile(r'\{"?ImportId|Response ID$')
 _RUNS_IN_SPREADSHEET = re.compile(r"'*[=+\-@\t\r]")
@@ -233,6 +234,13 @@ class Table:
         seconds = sum(part * 60**place for place, part in enumerate(reversed(numbers[1:])))
         in_ms = len(parts) == 1 and time_unit(self.used.get(column, column)) == "ms"
         return seconds / 1000 if in_ms else 86_400 * numbers[0] + seconds
+
+    def check_last_row(self, name: str) -> None:
+        if spelling_key(name).rstrip(":") in _FOOTERS:
+            raise PmerError(
+                f"{self.path}: the last row, {name}, looks like a summary of the others: "
+                "delete it, or move it up if it is a real one"
+            )
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         """Without blank rows, repeats of the header, or Qualtrics' rows of questions and ids."""

@@ -87,7 +87,7 @@ def open_cluster(scheduler: str, count: int | None) -> Iterator[DaskWorkers]:
 
             if scheduler in ("slurm", "sge"):
                 count = count or 1
-                stack.callback(_close, cluster := _job_queue(scheduler))
+                cluster = stack.enter_context(_job_queue(scheduler))
                 _submit_jobs(cluster, count)
             client = stack.enter_context(Client(cluster or scheduler))
         except ImportError:
@@ -120,12 +120,8 @@ def _submit_jobs(cluster: Any, count: int) -> None:
         raise PmerError(f"cannot submit the jobs: {' '.join(str(error).split())}") from None
 
 
-def _close(cluster: Any) -> None:
-    with suppress(AssertionError):  # Dask's, about a job that the queue refused
-        cluster.close()
-
-
-def _job_queue(name: str) -> Any:
+@contextmanager
+def _job_queue(name: str) -> Iterator[Any]:
     """A cluster that takes only those who hold this run's TLS key."""
     import dask.config
     from dask_jobqueue import SGECluster, SLURMCluster
@@ -141,9 +137,20 @@ def _job_queue(name: str) -> Any:
             *("--no-dashboard", "--dashboard-address", _PRIVATE_ADDRESS),
         ],
     }
-    if name == "slurm":
-        return SLURMCluster(**options)
-    return SGECluster(job_extra_directives=_sge_directives(own), **options)
+    if name == "sge":
+        options["job_extra_directives"] = _sge_directives(own)
+    loop_log = logging.getLogger("tornado.application")  # it repeats a refusal as a traceback
+    cluster = (SLURMCluster if name == "slurm" else SGECluster)(**options)
+    loop_log.disabled = True
+    try:
+        yield cluster
+    finally:
+        with suppress(AssertionError):  # Dask's, about a job that the queue refused
+            cluster.close()
+        loop_log.disabled = False
+        for part in vars(cluster).values():
+            if getattr(part, "delete", None) is True:  # a key's file, which Dask may leave behind
+                part.close()
 
 
 def _sge_directives(own: dict[str, Any]) -> list[str]:

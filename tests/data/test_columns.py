@@ -74,6 +74,8 @@ def test_ratings_in_the_fields_forms_read_as_the_plain_table(text):
 def test_each_row_of_a_wide_sheet_is_a_listener():
     assert len({row[3] for row in ratings("a_valence,a_arousal\n1,2\n3,4\n")}) == 2
     assert ratings("a_valence,a_arousal\n1,5\n") == [("a", -1, 1, "")]
+    with pytest.raises(PmerError, match="the last row, Mean"):
+        ratings("listener,a_valence,a_arousal\nann,1,5\nMean,1,5\n")
 
 
 def test_workbooks_parquet_and_dataframes_read_as_csv(here):
@@ -277,3 +279,8 @@ def test_rows_in_python_that_are_no_ratings_are_refused(rows):
 def test_what_is_no_recordings_in_python_is_refused(source):
     with pytest.raises(PmerError):
         read_recordings(source)
+
+
+def test_ratings_without_a_song_are_no_wide_sheet():
+    with pytest.raises(PmerError, match="no column song"):
+        ratings("participant,valence,arousal\nann,1,2\n")
