@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -36,7 +36,9 @@ def opened(path: Path, beyond_header: bool = False) -> Iterator[Any]:
     import av
 
     try:
-        container = _open(lambda: str(path.absolute()), {"ignore_length": str(int(beyond_header))})
+        container = _open(
+            lambda: str(path.absolute()), {"ignore_length": "1"} if beyond_header else {}
+        )
     except av.FFmpegError:
         raise PmerError("not audio in a known format, or cut off or damaged") from None
     with container:
@@ -62,9 +64,11 @@ def check_whole(found: float, declared: float, slack: float = 0.15) -> None:
 
 @lru_cache(256)
 def _survey(path: Path, beyond_header: bool, state: str) -> Track:
+    from av.stream import Disposition
+
     with opened(path, beyond_header) as container:
         tracks = [stream for stream in container.streams.audio if stream.codec_context]
-        stream = max(tracks, key=lambda each: each.disposition & 1)  # FFmpeg's "default"
+        stream = max(tracks, key=lambda each: Disposition.default in each.disposition)
         sound, form = stream.codec_context, container.format.name
         declared, declared_bits = (container.duration or 0) / 1e6, sound.bit_rate or 0
         packets = _Packets(container, stream)
@@ -155,8 +159,9 @@ def _ends_within_page(path: Path) -> bool:
 def _open(source: Callable[[], Any], options: dict[str, str]) -> Any:
     import av
 
-    open_container: Any = av.open
+    # Given as `options`, they would go to each stream too, which crashes on FLV and MPEG.
+    open_container: Any = partial(av.open, mode="r", container_options=_OPTIONS | options)
     try:
-        return open_container(source(), "r", options=_OPTIONS | options)
+        return open_container(source())
     except UnicodeDecodeError:  # a PyAV that fails on tags in another encoding has this option
-        return open_container(source(), "r", options=_OPTIONS | options, metadata_errors="ignore")
+        return open_container(source(), metadata_errors="ignore")

@@ -29,7 +29,7 @@ def mux(path, codec, *tracks, default=0, rate=RATE):
         layouts = ["stereo" if track.ndim == 2 else "mono" for track in tracks]
         streams = [container.add_stream(codec, rate, layout=layout) for layout in layouts]
         for number, stream in enumerate(streams):
-            stream.bit_rate, stream.disposition = 64000, int(number == default)
+            stream.codec_context.bit_rate, stream.disposition = 64000, int(number == default)
         for stream, track, layout in zip(streams, tracks, layouts, strict=True):
             for start in range(0, len(track), 1600):
                 samples = np.float32(track[start : start + 1600]).reshape(1, -1)
