@@ -6,6 +6,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from pmer.data.feature_table import Clip, collect, imported_clip
@@ -193,9 +195,13 @@ def _check_times_are_used(table: Table) -> None:
 def _full_path(text: str, table: Table) -> str:
     if not text:
         raise PmerError(f"{table.where}: path is empty")
-    folder = table.path.absolute().parent
     text = os.path.expanduser(_DATA_ROOT.sub("", text))  # noqa: PTH111 (Path's raises for "~name")
-    return as_on_disk(text, (folder / each for each in _AUDIO_FOLDERS))
+    return as_on_disk(text, _audio_folders(table.path.absolute()))
+
+
+@lru_cache(1)
+def _audio_folders(table: Path) -> list[Path]:
+    return [table.parent / name for name in _AUDIO_FOLDERS]
 
 
 def _rate_of(path: str, table: Table) -> int:

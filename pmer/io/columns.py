@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from itertools import chain
 
 from pmer.errors import PmerError, UsageError
@@ -164,6 +165,7 @@ def names_a_time(name: str) -> bool:
     return bool(_TIME_WORD.search(name))
 
 
+@lru_cache
 def time_unit(name: str) -> str:
     """The unit in a name such as start_ms: "ms", "samples", or "" for seconds."""
     return (unit.lastgroup or "") if (unit := _UNIT.search(name)) else ""

@@ -106,7 +106,7 @@ class _Packets:
             index, start, ticks = packet.stream_index, packet.pts, packet.duration or 0
             if index == own:
                 self.own_bytes, self._ticks = self.own_bytes + size, self._ticks + ticks
-                if start is None or not ticks or abs(start - self._ends.get(own, start)) > gap:
+                if start is None or abs(start - self._ends.get(own, start)) > gap:
                     self._continuous = False
             if start is not None:
                 self._ends[index] = start + ticks

@@ -171,12 +171,12 @@ def _open_uncompressed(path: Path, file: _Endless, size: int) -> Decoder:
     sound = soundfile.SoundFile(str(path) if str(path).isprintable() else bytes(path))
     if sound.format in _LEFT_TO_FFMPEG:
         return FfmpegDecoder(path)
-    if not sound.seekable():
+    try:
+        with uninterrupted(), soundfile.SoundFile(file, "r") as header:
+            header.seek(min(sound.frames, header.frames))
+            declared, end = header.frames, file.tell()
+    except soundfile.LibsndfileError:  # as for GSM, which cannot seek, or a tag before the header
         return LibsndfileDecoder(sound)
-    with uninterrupted(), soundfile.SoundFile(file, "r") as header:
-        declared = header.frames
-        header.seek(min(sound.frames, declared))
-        end = file.tell()
     if declared * end < _PLACEHOLDER_BYTES * max(sound.frames, 1) or size > _PLACEHOLDER_BYTES:
         check_whole(sound.frames / sound.samplerate, declared / sound.samplerate, slack=0)
     file.seek(0)

@@ -2,17 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from unicodedata import normalize
 
 
-def as_on_disk(name: str, folders: Iterable[Path]) -> str:
+def as_on_disk(name: str, folders: list[Path]) -> str:
     """The absolute path of a name from a table, in the first of the folders that holds it.
 
     A table may come from Windows, and macOS stores accents apart from their letters.
     """
-    folders = list(folders)
     found = next(filter(os.path.exists, _spellings(name, folders)), folders[0] / name)
     return os.path.normpath(found.absolute())
 

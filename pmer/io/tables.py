@@ -21,8 +21,9 @@ from pmer.arrays import Array
 from pmer.errors import PmerError, Problems, UsageError
 from pmer.io.atomic import replacing
 from pmer.io.columns import assign, candidates, choices, column_name, picked, time_unit
+from pmer.io.numbers import INVISIBLE, Numbers
 from pmer.io.sheets import WORKBOOKS, Sheet, is_frame, sheets_of
-from pmer.limits import MAX_DIMENSIONS, MAX_LINE_BYTES, MAX_ROWS, MAX_VALUE
+from pmer.limits import MAX_DIMENSIONS, MAX_LINE_BYTES, MAX_ROWS
 
 EXTENSIONS = (".csv", ".tsv", ".txt", ".parquet", *WORKBOOKS)
 _SEPARATORS = ",;\t|"
@@ -33,11 +34,6 @@ _FOOTERS = {"total", "totals", "sum", "mean", "average", "grand total"}
 _QUOTED = re.compile(r' *"((?:[^"]|"")*)" *')
 _QUALTRICS = re.compile(r'\{"?ImportId|Response ID$')
 _RUNS_IN_SPREADSHEET = re.compile(r"'*[=+\-@\t\r]")
-_INVISIBLE = " \t\r\n\u00a0\u200b\u202f\ufeff"
-_PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
-_GROUPED_NUMBER = re.compile(r"[+-]?[1-9]\d{0,2}([.,' \u00a0\u202f’])\d{3}(\1\d{3})*([.,]\d+)?")
-_DECIMAL_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_NUMBER_CHARACTERS = str.maketrans("", "", "0123456789+-.eE")
 
 
 def text_lines(path: Path) -> Iterator[str]:
@@ -101,14 +97,12 @@ class Table:
             other_form,
         )
         self._roles = [*dict.fromkeys([*"|".join(required).split("|"), *optional])]
-        self._marks: set[str] = set()  # decimal marks that some number showed beyond doubt
-        self._doubts: dict[str, str] = {}  # for each mark, where it might group thousands
         if (sheets := sheets_of(source)) is None:
             self._header = self._first_header(_text_headers(self.path))
             check_row_count(self.path)
         else:
             self._header = self._only_sheet(sheets)
-            self._marks.add(".")
+        self._numbers = Numbers(self._header.separator)
         self.line, self.titles = self._header.line, self._header.titles
         self.header = [*map(column_name, self.titles)]
         if len(self.header) > MAX_DIMENSIONS:
@@ -157,7 +151,7 @@ class Table:
                 spanned, self.line = line - self.line > 1, line
                 if spanned and separator and any(self._swallows_rows(cell) for cell in row):
                     self.problems.add(f"{self.where}: a quotation mark above was never closed")
-                elif any(cell.strip(_INVISIBLE) for cell in row[last_named + 1 :]):
+                elif any(cell.strip(INVISIBLE) for cell in row[last_named + 1 :]):
                     hint = f"; put quotes around a value that holds {separator!r}" * bool(separator)
                     self.problems.add(
                         f"{self.where}: more cells than the header's {last_named + 1}{hint}"
@@ -180,7 +174,7 @@ class Table:
         with suppress(csv.Error):
             for _, row in islice(self._rows(), _SAMPLE_ROWS):
                 for name, cell in zip(self.header, row, strict=False):
-                    if cell := cell.strip(_INVISIBLE):
+                    if cell := cell.strip(INVISIBLE):
                         cells[name].append(cell)
         return cells
 
@@ -189,51 +183,20 @@ class Table:
         return any(map(_NUMERIC.fullmatch, self.sample[name]))
 
     def number(self, text: str, column: str) -> float:
-        text = text.strip(_INVISIBLE).removeprefix("'").replace("−", "-")
-        if not text:
-            raise PmerError(f"{self.where}: {column} is empty")
-        plain = text
-        if _DECIMAL_OR_THOUSANDS.fullmatch(text):
-            self._doubts.setdefault(text[-4], f"{self.where}: {column} is {text}")
-        else:
-            if (grouped := _GROUPED_NUMBER.fullmatch(text)) and (grouped[3] or "_")[0] != grouped[
-                1
-            ]:
-                plain = text.replace(grouped[1], "")
-                self._marks.update({",": ".", ".": ","}.get(grouped[1], ""))
-            self._marks.update(mark for mark in ".," if mark in plain)
-        plain = plain.replace(",", ".")
-        if not _PLAIN_NUMBER.fullmatch(plain):
-            raise PmerError(f"{self.where}: {column} is {text[:60]!r}, which is not a number")
-        if not abs(value := float(plain)) <= MAX_VALUE:
-            raise PmerError(f"{self.where}: {column} is {text[:60]}, over the limit of {MAX_VALUE}")
-        return value
+        return self._numbers.number(text, f"{self.where}: {column}")
 
     def numbers(self, cells: list[str], columns: Sequence[str]) -> Array:
-        # Once the point is known to be the decimal mark, rows of bare numbers go at C speed.
-        if "." in self._marks and not "".join(cells).translate(_NUMBER_CHARACTERS):
-            try:
-                values = np.array(cells, np.float64)
-                if np.abs(values).max() <= MAX_VALUE:
-                    return values
-            except ValueError:
-                pass
+        if (values := self._numbers.bare(cells)) is not None:
+            return values
         return np.array([self.number(*pair) for pair in zip(cells, columns, strict=True)])
 
     def seconds(self, text: str, column: str) -> float:
-        """A time as seconds, m:ss or h:mm:ss, or as pandas writes it; NaN for an empty cell."""
+        """NaN for an empty cell."""
         if text in ("", "NaT"):
             return math.nan
-        days, _, clock = text.replace(" day ", " days ").rpartition(" days ")
-        parts = clock.split(":", 2)
-        if len(parts) > 1:  # after a colon, a comma cannot group thousands
-            parts[-1] = "0" + parts[-1].replace(",", ".") if parts[-1][:1].isdigit() else parts[-1]
-        numbers = [self.number(part, column) for part in [days or "0", *parts]]
-        if "-" in text.replace("−", "-").lower().replace("e-", ""):
-            raise PmerError(f"{self.where}: {column} is negative")
-        seconds = sum(part * 60**place for place, part in enumerate(reversed(numbers[1:])))
-        in_ms = len(parts) == 1 and time_unit(self.used.get(column, column)) == "ms"
-        return seconds / 1000 if in_ms else 86_400 * numbers[0] + seconds
+        seconds = self._numbers.seconds(text, f"{self.where}: {column}")
+        in_ms = ":" not in text and time_unit(self.used.get(column, column)) == "ms"
+        return seconds / 1000 if in_ms else seconds
 
     def check_last_row(self, name: str) -> None:
         if spelling_key(name).rstrip(":") in _FOOTERS:
@@ -247,7 +210,7 @@ class Table:
         rows = (
             (line, row)
             for line, row in self._header.rows()
-            if any(cell.strip(_INVISIBLE) for cell in row) and not self._is_header(row)
+            if any(cell.strip(INVISIBLE) for cell in row) and not self._is_header(row)
         )
         top = list(islice(rows, 2))
         while any(_QUALTRICS.match(cell) for _, row in top for cell in row):
@@ -255,16 +218,8 @@ class Table:
         return chain(top, rows)
 
     def finish(self) -> None:
-        """Raise the faults. 1,234 has a decimal comma only where the rest of the file agrees."""
-        usual = {";": ",", ",": "."}.get(self._header.separator, ".")
-        for mark, place in self._doubts.items():
-            other = "." if mark == "," else ","
-            presumed = mark in self._marks or (mark in (usual, ".") and other not in self._doubts)
-            if other in self._marks or not presumed:
-                self.problems.add(
-                    f"{place}, where {mark!r} may mark decimals or thousands: save the numbers "
-                    "with one decimal mark and no thousands separator"
-                )
+        """Raise the faults, once all numbers have been read."""
+        self.problems.messages += self._numbers.ambiguities()
         self.problems.raise_any()
 
     def _is_header(self, row: list[str]) -> bool:
@@ -418,7 +373,7 @@ def listed(names: Sequence[str], most: int) -> str:
 
 def clean(cell: str) -> str:
     """A cell's text, trimmed, composed, and with `write_table`'s escape undone."""
-    cell = cell.strip(_INVISIBLE)
+    cell = cell.strip(INVISIBLE)
     if cell.startswith("'") and _RUNS_IN_SPREADSHEET.match(cell):
         cell = cell[1:]
     return cell if cell.isascii() else unicodedata.normalize("NFC", cell)

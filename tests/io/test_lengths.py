@@ -106,6 +106,12 @@ def test_metadata_after_a_wavs_samples_is_not_sound(tmp_path, tag):
     np.testing.assert_array_equal(read(path), SOUND)
 
 
+def test_a_tag_before_a_wavs_header_does_no_harm(tmp_path):
+    path = make(tmp_path, "wav")
+    path.write_bytes(b"ID3\3\0\0\0\0\1\0" + bytes(128) + path.read_bytes())
+    np.testing.assert_array_equal(read(path), SOUND)
+
+
 @pytest.mark.parametrize("form", FORMATS)
 def test_damage_anywhere_is_read_or_refused_clearly(tmp_path, form):
     path, random = make(tmp_path, form, SOUND[:RATE]), np.random.default_rng(0)
