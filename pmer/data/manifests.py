@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pmer.data.feature_table import Clip, collect, imported_clip
-from pmer.data.folders import ids_of
+from pmer.data.folders import ids_of, without_extension
 from pmer.data.labels import check_one_spelling, one_spelling
 from pmer.data.leaks import check_emotions_hidden
 from pmer.data.recordings import LABELS, Recordings
@@ -26,7 +26,8 @@ _AUDIO_FOLDERS = ("", "clips", "wav", "wavs", "audio")  # beside the table
 _DATA_ROOT = re.compile(r"^(\$data_root|\{data_root\})[/\\]?")  # SpeechBrain's placeholder
 _CHANNELS = dict.fromkeys(("", "mono", "stereo", "both", "mix"), MIXED)
 _CHANNELS |= dict.fromkeys(("a", "l", "left"), 0) | dict.fromkeys(("b", "r", "right"), 1)
-_MANY_MEASURES = 8  # columns of fractions beside a path; fewer are likely notes on the clip
+_FRACTION = re.compile(r"[.,]\d*[1-9]")
+_MANY_COLUMNS = 8
 
 
 def read_manifest(source: Any, problems: Problems | None = None) -> Recordings:
@@ -121,17 +122,7 @@ def _vectors_are_meant(table: Table) -> bool:
     chosen = columns.choices()
     if "features" in chosen or table.used["path"] in chosen.get("path", ()):
         return bool(columns.picked("features", table.header))
-    measures = [
-        name
-        for name in table.left
-        if _may_be_feature(table, name)
-        and not name.startswith("p_")  # pmer's own probabilities
-        and not columns.names_a_time(name)
-        and any(re.search(r"[.,]\d*[1-9]", cell) for cell in table.sample[name])
-    ]
-    series = [re.sub(r"\d+$", "", name) for name in table.left if _may_be_feature(table, name)]
-    numbered = len(set(series)) < len(series) - (len(measures) < 2) * _MANY_MEASURES
-    if not numbered and len(measures) < _MANY_MEASURES:
+    if not _holds_vectors(table):
         return False
     if table.used["path"] != "path" and table.used.get("id") in ("id", "song"):
         return True  # pmer's own form of vectors, with a note of where each came from
@@ -139,6 +130,27 @@ def _vectors_are_meant(table: Table) -> bool:
         f"{table.path} has paths, and also numbers that may be vectors: for the audio, pass "
         f"--column path={table.used['path']}; for the vectors, --column features='*'"
     )
+
+
+def _holds_vectors(table: Table) -> bool:
+    """Numbered columns, or many of fractions. A few numbers are more likely notes on a clip."""
+    names = [
+        name
+        for name in table.left
+        if _may_be_feature(table, name)
+        and not name.startswith("p_")  # pmer's own probabilities
+        and not columns.names_a_time(name)
+    ]
+    fractions = [n for n in names if any(_FRACTION.search(cell) for cell in table.sample[n])]
+    return (
+        len(fractions) >= _MANY_COLUMNS
+        or _longest_series(fractions) > 1
+        or _longest_series(names) >= _MANY_COLUMNS
+    )
+
+
+def _longest_series(names: list[str]) -> int:
+    return max(Counter(name.rstrip("0123456789") for name in names).values(), default=0)
 
 
 def _may_be_feature(table: Table, name: str) -> bool:
@@ -230,6 +242,12 @@ def _numbered(ids: list[str], places: list[tuple[str, float, float, int]]) -> li
 def _read_vectors(table: Table) -> Recordings:
     table.use(["id" if "id" in table.used else "path", *LABELS])
     left, chosen = table.left, columns.choices().get("features", ())
+    for name in left if not chosen and not _holds_vectors(table) else ():
+        if any(without_extension(cell) != cell for cell in table.sample[name]):
+            raise UsageError(
+                f"{table.path}: the column {name} names audio files: for the audio, pass "
+                f"--column path={name}; to take the numbers as vectors, --column features='*'"
+            )
     among = columns.picked("features", left) or left
     names = [name for name in among if name in chosen or _may_be_feature(table, name)]
     if not names:

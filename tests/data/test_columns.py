@@ -169,6 +169,11 @@ def test_speechbrains_manifest_gives_its_audio(here, caplog):
     assert np.isnan(found.ends[0]) and "spk_id as speaker, emotion; leaving duration" in caplog.text
 
 
+def test_audio_under_an_unknown_name_is_not_passed_over_for_its_duration():
+    with pytest.raises(PmerError, match="--column path=take"):
+        listing("ID,duration,take,spk_id,emotion\nu1,2.5,a.wav,03,sad\n")
+
+
 def test_common_voice_has_bare_names_and_open_quotes(here):
     paths = [str(write_audio(here / "clips" / f"{name}.mp3", voice())) for name in "abc"]
     text = (
