@@ -9,7 +9,7 @@ from pmer.arrays import Array
 from pmer.core.network import STEP, Network, mel_passages, network_inputs
 
 SPEECH, MUSIC, NOISE = range(3)
-DETECTOR = starter.SPEECH.with_name("detector.npz")
+DETECTOR = starter.FOLDER / "detector.npz"
 _WORD = 5  # steps: the least that counts as speech
 _LIKELY = 0.5
 _LEAST_SHARE = 0.25  # of a clip's speech and music together; singing passes for speech at times

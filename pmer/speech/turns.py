@@ -26,7 +26,7 @@ from pmer.speech.turn_files import GivenTurn, read_turns
 
 LONGEST_WHOLE = 30  # seconds
 _LONGEST_GIVEN_SPAN = 600  # a span that the user chose stays whole up to this length
-_METHOD = 1  # in the cache's keys: raise it with any change in what is found
+_METHOD = 2  # in the cache's keys: raise it with any change in what is found
 
 
 @dataclass(frozen=True)
@@ -191,14 +191,13 @@ def _as_given(track: Track, request: _Request) -> list[_Turn]:
     if not (spans := [turn for turn in spans if turn.end > turn.start]):
         return [_Turn(cause="no speech: no turn is given for it")]
     steps = np.round((np.array([turn[:2] for turn in spans]) - request.offset) / STEP).astype(int)
+    steps[:, 1] = np.maximum(steps[:, 1], steps[:, 0] + 1)
     causes = [
         detection.why_not_speech(track.probabilities[a:b], track.powers[a:b]) for a, b in steps
     ]
     voices = texts(turn.speaker for turn in spans)
     if (unnamed := voices == "").any():
-        sums = track.sums(steps[unnamed])
-        centres = diarisation.find_centres(sums, np.diff(steps[unnamed])[:, 0])
-        voices[unnamed] = _voice_names((sums @ centres.T).argmax(1).tolist())
+        voices[unnamed] = _voice_names(diarisation.voices_of(track, steps[unnamed]).tolist())
     return [
         _Turn(start, end, MIXED, speaker, voice, cause)
         for (start, end, speaker), voice, cause in zip(spans, voices, causes, strict=True)

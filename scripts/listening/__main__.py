@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import click
+import numpy as np
 
 from pmer.core import detection
 from pmer.speech import diarisation
@@ -25,11 +26,14 @@ def main() -> None:
 @click.option("--without", multiple=True, help="Leave this speech corpus out too.")
 @_NETWORKS
 def fit(network: str, without: tuple[str, ...], networks: Path) -> None:
-    from scripts.listening import fitting
+    from scripts.listening import arousal, fitting
 
+    if network == "detector":
+        layers = fitting.fit_detector(without)
+    else:
+        layers = arousal.with_arousal(fitting.fit_voices(without), without)
     networks.mkdir(parents=True, exist_ok=True)
-    fit_network = fitting.fit_detector if network == "detector" else fitting.fit_voices
-    fit_network(without).save(networks / f"{network}.npz")
+    np.savez_compressed(networks / network, *(layer.astype(np.float16) for layer in layers))
 
 
 @main.command()

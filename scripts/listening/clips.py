@@ -50,7 +50,8 @@ def measure() -> None:
     speech |= {name: [*map(change, some)] for name, change in conditions.items()}
     speech["espeak-ng, other voices"] = [espeak(rng, "m5 m7 f4 f5 croak") for _ in range(60)]
     speech["espeak-ng, whispering"] = [espeak(rng, "whisper whisperf") for _ in range(60)]
-    for name in ("emotify", "soundtracks_audio"):
+    for name in ("emotify", "soundtracks_audio", "deam"):
+        others[name] = [_middle(clip, 30) for clip in others[name]]
         others[f"{name}, 3 s"] = [_middle(clip, 3) for clip in others[name]]
     others["hiss, hum, beeps, clicks"] = [effects.machine_noise(3 * RATE, rng) for _ in range(200)]
     print("| Audio | Clips | Taken for speech, % |\n|---|---|---|")

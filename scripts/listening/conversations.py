@@ -1,8 +1,8 @@
 """How well speech, turns and voices are found: in joined conversations, and in AMI's meetings."""
 
 import os
-import re
 from collections.abc import Iterator
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -18,29 +18,23 @@ from pmer.experiments.conversations import Conversation, conversation, overlaps
 from pmer.experiments.corpora import emodb, nemo, ravdess
 from pmer.io.audio import Audio
 from pmer.speech.diarisation import Track, find_turns_in
-from scripts.listening.sounds import PATTERNS, is_held_out
+from scripts.listening.sounds import files, is_held_out
 
 _READERS = {"emodb": emodb.read, "nemo_whole": nemo.read, "ravdess": ravdess.read}
 _ANOTHER_VOICE = 0.25  # seconds of it make a segment mixed
-
-
-def _files(name: str) -> dict[str, str]:
-    """The group of each file."""
-    files = audio_files(Path(os.environ["PMER_DATA"], name))
-    return {str(p): match[1] for p in files if (match := re.fullmatch(PATTERNS[name], p.stem))}
 
 
 def talks(name: str, count: int = 12, **options: float) -> Iterator[Conversation]:
     if name in _READERS:
         clips = _READERS[name](Path(os.environ["PMER_DATA"], name))
     else:
-        files = _files(name)
-        clips = Recordings.of(files, paths=[*files], speakers=[*files.values()])
+        paths = [*map(str, files(name))]
+        clips = Recordings.of(paths, paths=paths, speakers=[*files(name).values()])
         options |= {"neutral_share": 0}
     sounds = []
-    for other in ("emotify", "esc10"):
-        files = _files(other)
-        sounds += np.array([*files])[is_held_out(np.array([*files.values()]))].tolist()
+    for groups in map(files, ("emotify", "esc10")):
+        held_out = is_held_out(np.array([*groups.values()]))
+        sounds += [str(path) for path in compress(groups, held_out)]
     return (conversation(clips, sounds, seed, **options) for seed in range(count))  # type: ignore[arg-type]
 
 
@@ -52,11 +46,16 @@ def figures(talk: Conversation, turns: list[tuple[int, int, int]]) -> dict[str, 
     pairs = linear_sum_assignment(speakers.T @ found, maximize=True)
     right = (speakers[:, pairs[0]] * found[:, pairs[1]]).sum(1) * shared.sum(1) > 0
     lengths = talk.turns.ends - talk.turns.starts
+    emotional = ~np.isin(talk.turns.emotions, ["neutral", ""])
+    in_calm_voice = found @ (emotional @ found <= found.sum(0) / 2) > 0
     heard, sounds = overlaps(talk.interludes, spans).sum(), np.diff(talk.interludes).sum()
     return {
         "Right number of voices": np.array([voices.max() + 1 == speakers.shape[1]]),
         "Turns with the right voice": right,
-        "Emotional turns with it": right[~np.isin(talk.turns.emotions, ["neutral", ""])],
+        "Emotional turns with it": right[emotional],
+        "Emotional turns in a mostly neutral voice": in_calm_voice[
+            emotional & (emotional.mean() < 0.5)
+        ],
         "Segments with two voices": (shared.T @ speakers > _ANOTHER_VOICE).sum(1) > 1,
         "Turns kept whole": shared.max(1) > 0.8 * lengths,
         "Music and noise kept": np.arange(10 * sounds) < 10 * heard,

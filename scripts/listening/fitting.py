@@ -1,7 +1,6 @@
-"""Fitting the two networks with torch, and storing them for pmer.core.network."""
+"""Fitting the two networks with torch, as layers for pmer.core.network."""
 
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -53,9 +52,6 @@ class TrainableNetwork(nn.Module):
         layers.append(torch.vstack([self.last.weight.T, self.last.bias]))
         return [layer.detach().numpy() for layer in layers]
 
-    def save(self, path: Path) -> None:
-        np.savez_compressed(path, *(layer.astype(np.float16) for layer in self.layers()))
-
 
 def _equalised(logs: Array, rng: Generator, decibels: float) -> torch.Tensor:
     """Network inputs, each example through a smooth random filter and some with a lower top."""
@@ -96,9 +92,7 @@ def _minimise(model: nn.Module, loss_of_batch: Callable[[], torch.Tensor], updat
             total = 0
 
 
-def fit_detector(
-    without: Sequence[str], thousands: int = 45, updates: int = 18_000
-) -> TrainableNetwork:
+def fit_detector(without: Sequence[str], thousands: int = 40, updates: int = 16_000) -> list[Array]:
     torch.manual_seed(0)
     rng, network = np.random.default_rng(0), TrainableNetwork(80, 5, 80, 3)
     batches = _batches([examples.scenes(seed) for seed in range(thousands)], without, rng)
@@ -113,12 +107,10 @@ def fit_detector(
         return functional.cross_entropy(scores.flatten(0, 1), wanted.flatten(), weights)
 
     _minimise(network, loss, updates)
-    return network
+    return network.layers()
 
 
-def fit_voices(
-    without: Sequence[str], thousands: int = 90, updates: int = 20_000
-) -> TrainableNetwork:
+def fit_voices(without: Sequence[str], thousands: int = 100, updates: int = 18_000) -> list[Array]:
     """The mean of the outputs over a stretch of speech is to point towards its voice."""
     torch.manual_seed(0)
     rng, network = np.random.default_rng(0), TrainableNetwork(128, 3, 384, _VOICE_DIMENSIONS)
@@ -137,4 +129,4 @@ def fit_voices(
         return functional.cross_entropy(_SCALE * cosines, wanted)
 
     _minimise(nn.ModuleList([network, centres]), loss, updates)
-    return network
+    return network.layers()

@@ -20,6 +20,7 @@ from pmer.experiments.corpora import synthetic
 from pmer.io.audio import Audio
 from pmer.io.cache import cache_home
 
+# Delete this folder after changing how examples are made: joblib sees only the function itself.
 remembered = joblib.Memory(cache_home() / "listening", mmap_mode="r", verbose=0).cache
 
 # The files that are used of each folder under $PMER_DATA. The group is the speaker; for music and
@@ -40,7 +41,7 @@ PATTERNS = {
     "deam": r"(\d+)",
     "esc10": r"(\d)-.*",
 }
-_LONGEST = 30  # seconds
+_LONGEST = 60  # seconds
 
 
 class Corpus(NamedTuple):
@@ -79,16 +80,20 @@ def corpus(name: str) -> Corpus:
     return Corpus(np.concatenate(scaled), offsets, np.array([group for _, group in clips]))
 
 
+def files(name: str) -> dict[Path, str]:
+    """The group of each file that is used."""
+    paths = audio_files(Path(os.environ["PMER_DATA"], name))
+    return {path: match[1] for path in paths if (match := re.fullmatch(PATTERNS[name], path.stem))}
+
+
 def _read(folder: Path, pattern: str) -> list[tuple[Array, str]]:
     clips = []
-    for path in audio_files(folder):
-        if match := re.fullmatch(pattern, path.stem):
-            try:
-                with Audio(path) as audio:
-                    end = _LONGEST if audio.duration > _LONGEST + 1 else np.nan
-                    clips.append((audio.read(RATE, 0, end), match[1]))
-            except PmerError as error:
-                print(f"{path}: {error}")
+    for path, group in files(folder.name).items():
+        try:
+            with Audio(path) as audio:
+                clips.append((audio.read(RATE, 0, min(_LONGEST, audio.duration)), group))
+        except PmerError as error:
+            print(f"{path}: {error}")
     return [(samples, group) for samples, group in clips if samples.any()]
 
 

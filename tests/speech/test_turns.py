@@ -11,6 +11,7 @@ from pmer.experiments.corpora import emodb, synthetic
 from pmer.io.audio import Sound
 from pmer.parallel import Workers
 from pmer.speech import turns
+from pmer.speech.diarisation import Track, find_turns_in
 from pmer.speech.pauses import turns_of
 from pmer.speech.turns import find_turns
 from tests.support import REAL_DATA, voice, write, write_audio
@@ -55,6 +56,19 @@ def test_a_recording_whose_speaker_is_given_has_that_one_voice():
     clips = Recordings.of(["talk"], paths=[Sound(talk([MAN, WOMAN] * 6), RATE)], speakers=["ann"])
     found = find_turns(clips, Workers(1))
     assert set(found.voices) == {"talk/ann"} and set(found.clips.speakers) == {"ann"}
+
+
+@pytest.mark.parametrize("repeats", [5, 200])
+@pytest.mark.parametrize(("arousal", "voices"), [(0, 2), (0.8, 1)])
+def test_a_difference_that_arousal_explains_makes_no_voice(repeats, arousal, voices):
+    other = np.tile([0, 0, 1], repeats).repeat(60)  # turns of 2 s, and pauses
+    speech = np.arange(len(other)) % 60 < 50
+    prints = np.random.default_rng(0).normal(0, 0.4, (len(other), 64))
+    prints[:, :2] += np.array([[1, 0], [0.6, 0.8]])[other]
+    track = Track(
+        np.column_stack([speech, 0 * speech, ~speech]), 1.0 * speech, prints, arousal * other
+    )
+    assert len({voice for *_, voice in find_turns_in(track)}) == voices
 
 
 def test_music_and_noise_get_no_turn_and_alone_get_a_cause():
@@ -168,4 +182,4 @@ def test_real_voices_that_no_network_has_heard_stay_whole_across_emotions():
         found = found_in(truth.samples)
         rows = truth.overlaps(np.column_stack([found.clips.starts, found.clips.ends])).argmax(1)
         agreement.append(adjusted_rand_score(truth.turns.speakers, found.voices[rows]))
-    assert np.mean(agreement) > 0.5
+    assert np.mean(agreement) > 0.6
