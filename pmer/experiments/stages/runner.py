@@ -65,11 +65,11 @@ class Stage:
 
     def settings(self) -> Settings:
         """Refuses settings that differ from those that shaped an input."""
-        if self.options.config is None:
+        if self.options.config is None and self._latest.settings:
             shaped = {k: v for each in self._origins.values() for k, v in _shaping(each).items()}
             settings = Settings.recorded(self._latest.config, self._latest.settings | shaped)
         else:
-            settings = load_settings(self.options.config)
+            settings = load_settings(self.options.config or "default")
         settings = settings.overridden(self.options.assignments)
         now = settings.flat()
         for path, origin in self._origins.items():
