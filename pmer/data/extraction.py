@@ -2,7 +2,7 @@
 
 import hashlib
 import struct
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -57,8 +57,13 @@ class Extractor(Generic[Own]):
 
     def analyse(self, audio: Audio, start: float, end: float) -> Clip:
         """A front end that chooses its own passages overrides this."""
+        blocks = audio.blocks(self.rate, start, end)
+        return self.combine(passages(blocks, self.passage_seconds * self.rate))
+
+    def combine(self, pieces: Iterable[Array]) -> Clip:
+        """The pieces' frames end to end, and the mean of their summaries."""
         digest, rate, parts, lengths, total = hashlib.sha256(), self.rate, [], [], 0
-        for samples in passages(audio.blocks(rate, start, end), self.passage_seconds * rate):
+        for samples in pieces:
             digest.update(samples.data)
             total += len(samples)
             if len(samples) and samples.max() > samples.min():

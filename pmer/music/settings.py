@@ -9,7 +9,8 @@ Tying = Literal["quadrant", "single", "none"]
 
 @dataclass(frozen=True)
 class MusicFeatureSettings:
-    version: Literal[1] = field(default=1, metadata={"absent": 1})  # of the extractor
+    # Of the extractor. 1 takes all the audio as it is; 2 levels excerpts, and adds texture.
+    version: Literal[1, 2] = field(default=2, metadata={"absent": 1})
     frames: bool = False  # keep the paper's 70 features of every frame
     summary: bool = True  # one vector a song: frame statistics, rhythm and harmony
     encoder: str = ""  # name or folder of a Whisper model whose statistics join the summary
@@ -34,6 +35,8 @@ class BackgroundSettings:
     variance_floor: float = 0.01  # aeg: least variance of a component in any direction
     basis_size: int = 512  # kernel: most centres of the radial basis
     taste_size: int = 48  # kernel: most directions in which a listener has a taste of their own
+    # kernel: keep each training song's consensus, for new listeners who rate the same songs
+    known_songs: bool = field(default=True, metadata={"absent": False})
 
 
 @dataclass(frozen=True)

@@ -190,7 +190,7 @@ def test_parts_that_are_not_wanted_have_no_width(music):
 
 
 def test_the_encoder_hears_16_khz_and_joins_the_summary(monkeypatch):
-    monkeypatch.setattr(encoder, "embed", lambda samples, *_: np.array([len(samples)]))
+    monkeypatch.setattr(encoder, "embed", lambda samples, *_, **__: np.array([len(samples)]))
     summary = extract(tones(440), MusicFeatureSettings(encoder="any")).summary
     np.testing.assert_array_equal(summary, [*extract(tones(440), BOTH).summary, 32000])
 

@@ -1,5 +1,7 @@
 """Music features: the paper's 70 for each frame, and one summary of a whole clip."""
 
+from typing import Any
+
 import numpy as np
 import soxr
 
@@ -7,10 +9,13 @@ from pmer.arrays import Array
 from pmer.core import encoder
 from pmer.core.framing import deltas, summarise_frames
 from pmer.data.extraction import Extractor
-from pmer.data.feature_table import Features
+from pmer.data.feature_table import Clip, Features
+from pmer.io.audio import Audio
+from pmer.music.features.excerpts import BAND_RATE, levelled, read_excerpts
 from pmer.music.features.harmony import harmony_summary
 from pmer.music.features.rhythm import rhythm_summary
 from pmer.music.features.spectral import MEL_BANDS, RATE, SHAPE_NAMES, ShortTime, analyse
+from pmer.music.features.texture import texture_summary
 from pmer.music.features.tonal import TONAL_NAMES, tonal_frames
 from pmer.music.settings import MusicFeatureSettings
 
@@ -30,17 +35,19 @@ _COSINES = np.sqrt(2 / MEL_BANDS) * np.cos(
 )
 
 
+class _ExcerptExtractor(Extractor[MusicFeatureSettings]):
+    """Version 2, on which gain, silence, DC and the top octave have no effect."""
+
+    def analyse(self, audio: Audio, start: float, end: float) -> Clip:
+        clip = self.combine(read_excerpts(audio, start, end))
+        return clip._replace(seconds=np.fmin(end, audio.duration) - np.nan_to_num(start))
+
+
 def extractor(settings: MusicFeatureSettings) -> Extractor[MusicFeatureSettings]:
-    return Extractor(
-        "music",
-        settings.version,
-        settings,
-        RATE,
-        extract,
-        passage_seconds=30,
-        shard_clips=4,
-        encoder=settings.encoder,
-    )
+    common: dict[str, Any] = {"passage_seconds": 30, "shard_clips": 4, "encoder": settings.encoder}
+    if settings.version == 1:
+        return Extractor("music", 1, settings, RATE, extract, **common)
+    return _ExcerptExtractor("music", 2, settings, BAND_RATE, extract_excerpt, **common)
 
 
 def extract(samples: Array, settings: MusicFeatureSettings) -> Features:
@@ -55,13 +62,21 @@ def extract(samples: Array, settings: MusicFeatureSettings) -> Features:
             rhythm_summary(short_time.mel),
             harmony_summary(samples),
         ]
+        if settings.version > 1:
+            parts.append(texture_summary(samples, short_time.mel))
     if settings.encoder:
         resampled = soxr.resample(samples, RATE, encoder.RATE)
-        parts.append(encoder.embed(resampled, settings.encoder, settings.encoder_layers))
+        network = settings.encoder, settings.encoder_layers
+        parts.append(encoder.embed(resampled, *network, int8=settings.version > 1))
     return Features(
         frames if settings.frames else np.empty((0, 0), np.float32),
         np.concatenate(parts, dtype=np.float32),
     )
+
+
+def extract_excerpt(samples: Array, settings: MusicFeatureSettings) -> Features:
+    """The same, of samples at BAND_RATE and of any level."""
+    return extract(levelled(soxr.resample(samples, BAND_RATE, RATE)), settings)
 
 
 def _frame_features(short_time: ShortTime) -> Array:

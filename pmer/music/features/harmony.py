@@ -3,7 +3,7 @@
 from itertools import combinations
 
 import numpy as np
-import scipy.fft
+import scipy
 
 from pmer.arrays import Array
 from pmer.core.framing import frame_view

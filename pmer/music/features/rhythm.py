@@ -1,7 +1,7 @@
 """Onsets, pulse and dynamics over a whole clip, from its mel spectrogram."""
 
 import numpy as np
-import scipy.fft
+import scipy
 
 from pmer.arrays import Array
 from pmer.music.features.spectral import FRAME_RATE

@@ -4,7 +4,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import scipy.fft
+import scipy
 
 from pmer.arrays import Array
 from pmer.core.framing import frame_view
