@@ -6,7 +6,8 @@ from pmer.arrays import Array
 from pmer.errors import PmerError
 from pmer.music.aeg import Aeg, AegListener, train_aeg
 from pmer.music.gaussians import Gaussians
-from pmer.music.kernel import KernelBackground, train_kernel
+from pmer.music.kernel import KernelBackground, StudyBackground, train_kernel
+from pmer.music.kernel.known_songs import TwoViewListener
 from pmer.music.kernel.listener import BayesListener, RegionListener
 from pmer.music.ratings import TrainingRatings, checked_inputs, checked_values
 from pmer.music.settings import BackgroundSettings
@@ -16,13 +17,14 @@ __all__ = [
     "Background",
     "Gaussians",
     "Listener",
+    "for_new_songs",
     "suggest",
     "train_background",
     "with_listener_prior",
 ]
 
-Background = Aeg | KernelBackground
-Listener = AegListener | BayesListener | RegionListener
+Background = Aeg | KernelBackground | StudyBackground
+Listener = AegListener | BayesListener | RegionListener | TwoViewListener
 
 
 def train_background(
@@ -49,14 +51,22 @@ def train_background(
     ratings = TrainingRatings(song, listener_index, values)
     inputs = checked_inputs(np.asarray(inputs)[rated])
     rng = np.random.default_rng(seed)
-    if settings.model == "aeg":
-        return train_aeg(inputs, ratings, settings, rng)
     groups = None if groups is None else np.asarray(groups)[rated]
-    return train_kernel(inputs, ratings, groups, settings, rng)
+    train = train_aeg if settings.model == "aeg" else train_kernel
+    return train(inputs, ratings, groups, settings, rng)
+
+
+def for_new_songs(background: Background) -> Aeg | KernelBackground:
+    """Without what it knows of its training songs' ratings."""
+    return background.new_songs if isinstance(background, StudyBackground) else background
 
 
 def with_listener_prior(background: Background, donor: Background) -> Background:
-    """The background's view of songs, with what the donor has learned about listeners."""
-    if not (isinstance(background, KernelBackground) and isinstance(donor, KernelBackground)):
+    """The background's view of songs, with what the donor has learned about listeners.
+
+    It keeps no song's ratings.
+    """
+    background, donor = for_new_songs(background), for_new_songs(donor)
+    if isinstance(background, Aeg) or isinstance(donor, Aeg):
         raise PmerError("an AEG model has no prior over listeners to give or take")
     return background.with_prior_of(donor)

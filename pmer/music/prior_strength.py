@@ -1,7 +1,8 @@
 """Choosing what the paper leaves open (C, β and the steps of EM) on background listeners."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import get_args
 
 import numpy as np
@@ -45,26 +46,28 @@ class PriorStrength:
 
 
 def choose_prior_strength(
-    ratings: TrainingRatings,
-    predict: Predictor,
+    folds: Sequence[tuple[TrainingRatings, Predictor]],
     rng: np.random.Generator,
     *,
     iterations: tuple[int, ...],
 ) -> PriorStrength:
-    """The values with the least Euclidean distance over background listeners' learning curves."""
-    draws = []
-    for size in _POOL_SIZES:
-        if listeners := ratings.by_listener(2 * size, _MOST_TRIALS):
-            orders = [rng.permutation(listeners[i % len(listeners)]) for i in range(_MOST_TRIALS)]
+    """The values with the least Euclidean distance over background listeners' learning curves.
+
+    Each fold holds ratings, and a predictor whose background was not trained on their songs.
+    """
+    draws, trials = [], _MOST_TRIALS // max(len(folds), 1)
+    for (ratings, predict), size in product(folds, _POOL_SIZES):
+        if listeners := ratings.by_listener(2 * size, trials):
+            orders = [rng.permutation(listeners[i % len(listeners)]) for i in range(trials)]
             pool = np.stack([order[:size] for order in orders])
             test = np.stack([np.resize(order[size:], _TEST_SIZE) for order in orders])
-            draws.append((pool, test))
+            draws.append((ratings, predict, pool, test))
     if not draws:
         return PriorStrength(np.array([10.0, 10, 10, 1]), np.full(4, 2))
 
     def distance(settings: AdaptSettings) -> float:
         total = 0.0
-        for pool, test in draws:
+        for ratings, predict, pool, test in draws:
             mean = predict(ratings.song[pool], ratings.values[pool], ratings.song[test], settings)
             total += np.linalg.norm(mean - ratings.values[test], axis=-1).mean()
         return total

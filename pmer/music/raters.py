@@ -19,13 +19,13 @@ _RATINGS_IN_NOISE_PRIOR = 6
 class RaterFit:
     """What each rating says of its song's distance from `centre`, in natural parameters.
 
-    Summed over a song's ratings, pull / precision is the song's maximum-likelihood estimate.
+    The ratio of a song's summed information and precision is its maximum-likelihood estimate.
     """
 
     centre: Array  # axes: the mean rating
     song_variance: Array  # axes
     precision: Array  # ratings × axes: gain² / noise
-    pull: Array  # ratings × axes: gain × (rating − offset) / noise
+    information: Array  # ratings × axes: gain × (rating − offset) / noise
 
 
 def fit_raters(song: Array, listener: Array, values: Array) -> RaterFit:
@@ -38,19 +38,25 @@ def fit_raters(song: Array, listener: Array, values: Array) -> RaterFit:
     offset, noise = 0 * gain, gain * song_variance
     for _ in range(_ITERATIONS):
         precision = (gain**2 / noise)[listener]
-        pull = (gain / noise)[listener] * (values - offset[listener])
+        information = (gain / noise)[listener] * (values - offset[listener])
         variance = 1 / (sum_by(song, precision) + 1e-6 + 1 / song_variance)
-        estimate = sum_by(song, pull) * variance
+        estimate = sum_by(song, information) * variance
         song_variance = (estimate**2 + variance).mean(axis=0) + LEAST_VARIANCE
         estimate, variance = estimate[song], variance[song]
 
         offset = sum_by(listener, values - gain[listener] * estimate)
         offset /= counts + _RATINGS_IN_OFFSET_PRIOR
         shifted = values - offset[listener]
-        anchor = noise / _GAIN_DEVIATION**2
-        gain = sum_by(listener, shifted * estimate) + anchor
-        gain /= sum_by(listener, estimate**2 + variance) + anchor
+        penalty = noise / _GAIN_DEVIATION**2
+        gain = sum_by(listener, shifted * estimate) + penalty
+        gain /= sum_by(listener, estimate**2 + variance) + penalty
         errors = (shifted - gain[listener] * estimate) ** 2 + gain[listener] ** 2 * variance
         noise = sum_by(listener, errors) + _RATINGS_IN_NOISE_PRIOR * errors.mean(axis=0)
         noise = noise / (counts + _RATINGS_IN_NOISE_PRIOR) + LEAST_VARIANCE
-    return RaterFit(centre, song_variance, precision, pull)
+    return RaterFit(centre, song_variance, precision, information)
+
+
+def leave_own_out(fit: RaterFit, song: Array) -> tuple[Array, Array]:
+    """For each rating, the summed information and precision of the song's other ratings."""
+    information, precision = (sum_by(song, x)[song] - x for x in (fit.information, fit.precision))
+    return information, precision

@@ -7,6 +7,8 @@ import numpy as np
 from pmer.arrays import Array
 from pmer.errors import PmerError
 
+_INNER_FOLDS = 4
+
 
 @dataclass(frozen=True)
 class TrainingRatings:
@@ -16,6 +18,11 @@ class TrainingRatings:
     listener: Array | None  # None for mean ratings
     values: Array  # N × 2, on −1…1
 
+    def take(self, rows: Array) -> "TrainingRatings":
+        """With the same numbers, of which some may then be unused."""
+        listener = None if self.listener is None else self.listener[rows]
+        return TrainingRatings(self.song[rows], listener, self.values[rows])
+
     def by_listener(self, least: int, most: int) -> list[Array]:
         """The rows of the `most` busiest listeners among those with at least `least` ratings."""
         if self.listener is None:
@@ -23,6 +30,19 @@ class TrainingRatings:
         counts = np.bincount(self.listener)
         rows = np.split(np.argsort(self.listener, kind="stable"), counts.cumsum()[:-1])
         return [rows[i] for i in np.argsort(-counts, kind="stable")[:most] if counts[i] >= least]
+
+
+def inner_folds(count: int, groups: Array | None, rng: np.random.Generator) -> Array:
+    """Whole groups, largest first, each into the smallest fold; songs, where groups are too few."""
+    if groups is not None:
+        _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        if len(sizes) >= _INNER_FOLDS and sizes.max() <= count / 2:
+            fold, filled = np.zeros(len(sizes), int), np.zeros(_INNER_FOLDS)
+            for index in np.argsort(-sizes, kind="stable"):
+                fold[index] = filled.argmin()
+                filled[fold[index]] += sizes[index]
+            return fold[group]
+    return rng.permutation(count) % _INNER_FOLDS
 
 
 def sum_by(index: Array, values: Array) -> Array:

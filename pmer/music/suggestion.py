@@ -4,12 +4,12 @@ import numpy as np
 
 from pmer.arrays import Array
 from pmer.music.aeg import Aeg
-from pmer.music.kernel import KernelBackground
+from pmer.music.kernel import KernelBackground, StudyBackground
 from pmer.music.settings import AdaptSettings
 
 
 def suggest(
-    background: Aeg | KernelBackground,
+    background: Aeg | KernelBackground | StudyBackground,
     encoded_rated: Array,
     values: Array,
     encoded_candidates: Array,

@@ -8,8 +8,8 @@ from pmer.arrays import Array
 from pmer.errors import PmerError
 from pmer.music import maplr
 from pmer.music.gaussians import Gaussians, SongMixtures, floor_covariance, invert, outer
-from pmer.music.prior_strength import PriorStrength, choose_prior_strength
-from pmer.music.ratings import TrainingRatings, checked_inputs, checked_values
+from pmer.music.prior_strength import Predictor, PriorStrength, choose_prior_strength
+from pmer.music.ratings import TrainingRatings, checked_inputs, checked_values, inner_folds
 from pmer.music.settings import AdaptSettings, BackgroundSettings
 
 _BLOCK_RATINGS = 4096
@@ -73,6 +73,13 @@ class Aeg:
         """
         return np.hstack([maplr.extend(encoded @ self.means), encoded]) / 2
 
+    def coordinates(self, encoded: Array) -> Array:
+        return encoded
+
+    def familiarity(self, inputs: Array) -> Array:
+        """π does not show how far a song lies from the training songs."""
+        return np.ones(len(inputs))
+
 
 def adapt_means(background: SongMixtures, values: Array, settings: AdaptSettings) -> Array:
     """EM for MAP, MLLR or MAPLR. Weights and values may have a leading axis of listeners."""
@@ -98,11 +105,34 @@ def adapt_means(background: SongMixtures, values: Array, settings: AdaptSettings
 def train_aeg(
     posteriors: Array,
     ratings: TrainingRatings,
+    groups: Array | None,
     settings: BackgroundSettings,
     rng: np.random.Generator,
 ) -> Aeg:
-    """EM on every single rating, with π fixed, from components that are all alike."""
+    """C and β are chosen on inner folds, since the model errs more on unseen songs."""
     posteriors = _checked_posteriors(posteriors)
+    fold = inner_folds(len(posteriors), groups, rng)[ratings.song]
+
+    def held_out(unseen: Array) -> tuple[TrainingRatings, Predictor]:
+        means, covariances, _ = _fit(posteriors, ratings.take(~unseen), settings)
+
+        def predict(rated: Array, values: Array, test: Array, adaptation: AdaptSettings) -> Array:
+            mixture = SongMixtures(posteriors[rated], means, covariances)
+            return posteriors[test] @ adapt_means(mixture, values, adaptation)
+
+        return ratings.take(unseen), predict
+
+    testable = ratings.listener is not None and len(posteriors) > 1
+    folds = [held_out(fold == each) for each in np.unique(fold) if testable]
+    prior_strength = choose_prior_strength(folds, rng, iterations=(1, 2, 5))
+    means, covariances, history = _fit(posteriors, ratings, settings)
+    return Aeg(means, covariances, posteriors.mean(axis=0), prior_strength, history)
+
+
+def _fit(
+    posteriors: Array, ratings: TrainingRatings, settings: BackgroundSettings
+) -> tuple[Array, Array, Array]:
+    """EM on every single rating, with π fixed, from components that are all alike."""
     count = posteriors.shape[1]
     terms = np.column_stack([maplr.extend(ratings.values), outer(ratings.values).reshape(-1, 4)])
     overall = terms.mean(axis=0)
@@ -126,13 +156,7 @@ def train_aeg(
             sums += gamma.T @ terms[rows]
             history[step] += log_density.sum() / len(terms)
         means, covariances = maximise(sums)
-
-    def predict(rated: Array, values: Array, test: Array, adaptation: AdaptSettings) -> Array:
-        mixture = SongMixtures(posteriors[rated], means, covariances)
-        return posteriors[test] @ adapt_means(mixture, values, adaptation)
-
-    prior_strength = choose_prior_strength(ratings, predict, rng, iterations=(1, 2, 5))
-    return Aeg(means, covariances, posteriors.mean(axis=0), prior_strength, history)
+    return means, covariances, history
 
 
 def _checked_posteriors(posteriors: Array) -> Array:

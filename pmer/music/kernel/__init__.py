@@ -10,11 +10,13 @@ from pmer.errors import PmerError
 from pmer.music import maplr
 from pmer.music.gaussians import floor_covariance
 from pmer.music.kernel import listener
-from pmer.music.kernel.consensus import LEAST_VARIANCE, consensus
+from pmer.music.kernel.consensus import consensus
+from pmer.music.kernel.known_songs import KnownSongs, TwoViewListener, posterior_means
 from pmer.music.kernel.listener import BayesListener, RegionListener
 from pmer.music.kernel.listener_prior import Evidence, ListenerPrior, vague_prior
 from pmer.music.kernel.regression import Regression, train_regression
 from pmer.music.prior_strength import PriorStrength, choose_prior_strength
+from pmer.music.raters import LEAST_VARIANCE
 from pmer.music.ratings import TrainingRatings, checked_inputs, checked_values
 from pmer.music.settings import AdaptSettings, BackgroundSettings
 
@@ -76,6 +78,13 @@ class KernelBackground:
         prior = ListenerPrior(mean, donor.prior.covariance)
         return replace(donor, regression=self.regression, centre=self.centre, prior=prior)
 
+    def coordinates(self, encoded: Array) -> Array:
+        """The part of the encoding by which songs are compared."""
+        return encoded[:, 2:]
+
+    def familiarity(self, inputs: Array) -> Array:
+        return self.regression.familiarity(inputs)
+
     def _infer(self, encoded: Array, values: Array) -> BayesListener:
         found = listener.infer_listener(self.prior, encoded, values, self.centre)
         return replace(found, noise=floor_covariance(found.noise, self.least_noise))
@@ -95,13 +104,53 @@ class KernelBackground:
         )
 
 
+@dataclass(frozen=True)
+class StudyBackground:
+    """A kernel background that also knows what its listeners said of its training songs.
+
+    Listeners are less noisy and more alike around such a consensus than around the regression, so
+    there is a second prior for those songs.
+    """
+
+    TAG = "study-background"
+
+    new_songs: KernelBackground
+    known_songs: KnownSongs
+    known_prior: ListenerPrior
+    known_covariance: Array
+
+    def encode(self, inputs: Array) -> Array:
+        encoded = self.new_songs.encode(inputs)
+        return np.hstack([encoded, self.known_songs.look_up(encoded[:, 2:])])
+
+    def adapt(self, encoded: Array, values: Array, settings: AdaptSettings) -> TwoViewListener:
+        return TwoViewListener(
+            self.new_songs.adapt(encoded[:, :-3], values, settings),
+            self._on_known.adapt(self.known_songs.view(encoded), values, settings),
+            self.known_songs,
+        )
+
+    def design(self, encoded: Array) -> Array:
+        return self.new_songs.design(encoded[:, :-3])
+
+    def coordinates(self, encoded: Array) -> Array:
+        return encoded[:, 2:-3]
+
+    def familiarity(self, inputs: Array) -> Array:
+        return self.new_songs.familiarity(inputs)
+
+    @cached_property
+    def _on_known(self) -> KernelBackground:
+        return replace(self.new_songs, prior=self.known_prior, covariance=self.known_covariance)
+
+
 def train_kernel(
     inputs: Array,
     ratings: TrainingRatings,
     groups: Array | None,
     settings: BackgroundSettings,
     rng: np.random.Generator,
-) -> KernelBackground:
+) -> KernelBackground | StudyBackground:
     if len(inputs) < 2:
         raise PmerError("training needs ratings of at least two songs")
     regression, held_out = train_regression(inputs, *consensus(ratings), groups, settings, rng)
@@ -117,8 +166,7 @@ def train_kernel(
         transforms = listener.fit_regions(means[rated], covariance, values, adaptation)
         return listener.move(transforms, means[test], listener.region_tying(adaptation))
 
-    prior_strength = choose_prior_strength(ratings, predict, rng, iterations=(1,))
-    return KernelBackground(
+    background = KernelBackground(
         regression,
         centre,
         covariance,
@@ -126,8 +174,26 @@ def train_kernel(
         taste_variance,
         least_noise=_rounding_variance(ratings.values),
         knows_listeners=ratings.listener is not None,
-        prior_strength=prior_strength,
+        prior_strength=choose_prior_strength([(ratings, predict)], rng, iterations=(1,)),
     )
+    # The second prior can be learned only from songs that several listeners have rated.
+    shared = ratings.listener is not None and np.mean(np.bincount(ratings.song) > 1) >= 0.5
+    if settings.known_songs and shared:
+        return _with_known_songs(background, encoded, ratings)
+    return background
+
+
+def _with_known_songs(
+    background: KernelBackground, encoded: Array, ratings: TrainingRatings
+) -> StudyBackground:
+    means, without_own = posterior_means(encoded[:, :2], ratings)
+    by_rating = np.hstack([without_own, encoded[ratings.song, 2:]])
+    ratings = replace(ratings, song=np.arange(len(by_rating)))
+    prior, taste_variance = _learn_prior(by_rating, background.centre, ratings)
+    places = _scale_taste(encoded, background.taste_variance)[:, 2:]
+    known = KnownSongs.of(places, means, (taste_variance / background.taste_variance) ** 0.5)
+    covariance = _error_covariance(_usual_means(prior, by_rating), ratings)
+    return StudyBackground(background, known, prior, covariance)
 
 
 def _learn_prior(

@@ -1,5 +1,7 @@
 """Kernel regression from a song's features to the plane, on a basis of bounded size."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,13 +13,14 @@ from pmer.music.kernel.columns import (
     learn_log_weights,
     squared_distances,
 )
+from pmer.music.ratings import inner_folds
 from pmer.music.settings import BackgroundSettings
 
-_INNER_FOLDS = 4
 _SONGS_IN_CENTRE = 3
 _DECAY = 0.3  # of the kernel, over the distance of a typical song from the mean
 _PENALTIES = np.logspace(-5, 3, 41)
 _BLOCK_SONGS = 2048
+_FAR_QUANTILE = 0.95
 
 
 @dataclass(frozen=True)
@@ -28,14 +31,34 @@ class Regression:
     centres: Array  # basis × features, each the mean of a few songs
     weights: Array  # basis × (2 + directions of taste)
     bias: Array
+    # Of songs held out in training: the median distance to the nearest centre, and a far one.
+    usual_distance: float = math.inf
+    far_distance: float = math.inf
+    # A logistic regression of music against speech and noise, bias last. Only the starter has one.
+    music_weights: Array | None = None
 
     def apply(self, inputs: Array) -> Array:
         """For each song: valence, arousal, then its place along the directions of taste."""
-        outputs = np.empty((len(inputs), len(self.bias)))
-        for start in range(0, len(inputs), _BLOCK_SONGS):
-            rows = slice(start, start + _BLOCK_SONGS)
-            outputs[rows] = _kernel(self.scaling.apply(inputs[rows]), self.centres) @ self.weights
-        return outputs + self.bias
+        blocks = (_kernel(points, self.centres) @ self.weights for points in self._points(inputs))
+        return np.concatenate([*blocks]) + self.bias
+
+    def familiarity(self, inputs: Array) -> Array:
+        """For each song, from 1 among the training songs to 0 far from all of them."""
+        if self.far_distance == math.inf:
+            return np.ones(len(inputs))
+        return np.concatenate([self._familiarity(points) for points in self._points(inputs)])
+
+    def _familiarity(self, points: Array) -> Array:
+        excess = np.maximum(_distances(points, self.centres).min(axis=1) - self.far_distance, 0)
+        near = np.exp(-((excess / (self.far_distance - self.usual_distance + 1e-6)) ** 2))
+        if self.music_weights is None:
+            return near
+        log_odds = points @ self.music_weights[:-1] + self.music_weights[-1]
+        return near * (1 + np.tanh(log_odds / 2)) / 2
+
+    def _points(self, inputs: Array) -> Iterator[Array]:
+        for start in range(0, max(len(inputs), 1), _BLOCK_SONGS):
+            yield self.scaling.apply(inputs[start : start + _BLOCK_SONGS])
 
 
 def train_regression(
@@ -49,8 +72,8 @@ def train_regression(
     """The regression, and each song's prediction by an inner fold that did not see its group."""
     scaling = fit_normal_scores(inputs)
     scores = scaling.apply(inputs)
-    folds = _inner_folds(len(inputs), groups, rng)
-    held_out = np.empty_like(targets)
+    folds = inner_folds(len(inputs), groups, rng)
+    held_out, nearest = np.empty_like(targets), np.empty(len(targets))
     log_weights = []
     for fold in np.unique(folds):
         seen, unseen = folds != fold, folds == fold
@@ -60,11 +83,13 @@ def train_regression(
             points[seen], targets[seen], song_weights[seen], settings, rng
         )
         held_out[unseen] = _kernel(points[unseen], centres) @ weights[:, :2] + bias[:2]
+        nearest[unseen] = _distances(points[unseen], centres).min(axis=1)
 
     # The mean over the folds is steadier than one more fit to all the songs, and costs nothing.
     column_weights = _normalised(np.mean(log_weights, axis=0))
     fitted = _fit(scores * np.sqrt(column_weights), targets, song_weights, settings, rng)
-    return Regression(scaling.weighted(column_weights), *fitted), held_out
+    usual, far = np.quantile(nearest, [0.5, _FAR_QUANTILE]).tolist()
+    return Regression(scaling.weighted(column_weights), *fitted, usual, far), held_out
 
 
 def _normalised(log_weights: Array) -> Array:
@@ -72,22 +97,13 @@ def _normalised(log_weights: Array) -> Array:
     return weights / weights.sum()
 
 
-def _inner_folds(count: int, groups: Array | None, rng: np.random.Generator) -> Array:
-    """Whole groups, largest first, each into the smallest fold; songs, where groups are too few."""
-    if groups is not None:
-        _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-        if len(sizes) >= _INNER_FOLDS and sizes.max() <= count / 2:
-            fold, filled = np.zeros(len(sizes), int), np.zeros(_INNER_FOLDS)
-            for index in np.argsort(-sizes, kind="stable"):
-                fold[index] = filled.argmin()
-                filled[fold[index]] += sizes[index]
-            return fold[group]
-    return rng.permutation(count) % _INNER_FOLDS
+def _distances(points: Array, centres: Array) -> Array:
+    return np.sqrt(squared_distances(points, centres.astype(np.float64)))
 
 
 def _kernel(points: Array, centres: Array) -> Array:
     """The exponential kernel, whose fit hardly depends on its width."""
-    return np.exp(-_DECAY * np.sqrt(squared_distances(points, centres.astype(np.float64))))
+    return np.exp(-_DECAY * _distances(points, centres))
 
 
 def _choose_centres(points: Array, most: int, rng: np.random.Generator) -> Array:
@@ -95,7 +111,7 @@ def _choose_centres(points: Array, most: int, rng: np.random.Generator) -> Array
     seeds = rng.permutation(len(points))[: min(most, max(2 * len(points) // 3, 1))]
     size = min(_SONGS_IN_CENTRE, len(points))
     nearest = np.argpartition(squared_distances(points[seeds], points), size - 1)[:, :size]
-    return points[np.unique(np.sort(nearest), axis=0)].mean(axis=1).astype(np.float32)
+    return points[np.unique(np.sort(nearest), axis=0)].mean(axis=1).astype(np.float16)
 
 
 def _fit(

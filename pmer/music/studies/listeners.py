@@ -7,7 +7,7 @@ import numpy as np
 
 from pmer.arrays import Array, texts
 from pmer.music.gaussians import normalise
-from pmer.music.raters import fit_raters
+from pmer.music.raters import fit_raters, leave_own_out
 from pmer.music.studies.answers import Answers, ratio
 
 FEWEST_SONGS = 5  # shared with others; fewer say nothing of a listener's gain
@@ -33,13 +33,11 @@ def habits_of(answers: Answers) -> Habits:
     """Each listener is regressed on a consensus from which their own ratings are left out."""
     own = answers.averaged()
     fit = fit_raters(own.song, own.listener, own.values[:, None])
-    precision, pull = (
-        own.by_song(each[:, 0])[own.song] - each[:, 0] for each in (fit.precision, fit.pull)
-    )
+    information, precision = (each[:, 0] for each in leave_own_out(fit, own.song))
     shared = own.by_song()[own.song] > 1
     own, variance = own.take(shared), 1 / (precision + 1 / fit.song_variance)[shared]
     # A posterior mean, unlike a plain mean of a few ratings, leaves the slope unbiased.
-    others = pull[shared] * variance
+    others = information[shared] * variance
 
     count, mean, usual = own.by_listener(), *map(own.listener_means, (own.values, others))
     x, y = others - usual[own.listener], own.values - mean[own.listener]
