@@ -25,10 +25,10 @@ from pmer.experiments.scoring.results import cell, draws
 from pmer.experiments.stages.adapt import Predictions, SplitPredictions
 from pmer.music.aeg.acoustic import train_acoustic_model
 from pmer.music.background import Background, suggest, train_background
-from pmer.music.features import FRAME_NAMES, RATE, extractor
+from pmer.music.features import FRAME_NAMES, RATE, extract, extractor
 from pmer.music.features.harmony import harmony_summary
 from pmer.music.gaussians import Gaussians, pack, unpack
-from pmer.music.settings import AdaptSettings, BackgroundSettings
+from pmer.music.settings import AdaptSettings, BackgroundSettings, MusicFeatureSettings
 from pmer.music.song_model import train_song_model
 from pmer.parallel import Workers
 from scripts import music_baselines as baselines
@@ -37,7 +37,7 @@ from scripts.tables import command, table
 
 PAGE = Path(__file__).parent.parent / "docs" / "results-music.md"
 STEPS = (0, 1, 4, 8, 16, 60)
-SEEDS = range(5)
+SEEDS = range(3)
 ED, LL, COVERAGE = range(3)
 BAYES, MAPLR = AdaptSettings("bayes"), AdaptSettings("maplr")
 WORKERS = Workers(1)
@@ -123,7 +123,8 @@ class Experiment:
 @cache
 def load(corpus: str, config: str, seed: int = 0) -> Experiment:
     settings = replace(load_settings(config), seed=seed)
-    dataset = prepare(Request(corpus, settings=settings, complete=True))
+    unseen_only = settings.changed({"splits.known_songs": False})
+    dataset = prepare(Request(corpus, settings=unseen_only, complete=True))
     features = extract_features(dataset.recordings, extractor(settings.music_features), WORKERS)
     return Experiment(dataset, features, settings)
 
@@ -171,29 +172,39 @@ def methods() -> dict[str, str]:
 
 
 def margin() -> dict[str, str]:
-    """`default` after 8 ratings, less `paper` after 60."""
-    gaps = []
+    """`default` after 8 ratings less `paper` after 60, and the three steps that lead there."""
+    curves = []
     for seed in SEEDS:
-        scores = []
-        for config, count in (("default", 8), ("paper", 60)):
-            deam = load("deam", config, seed)
-            predictors = [model.predictor(deam.settings.adaptation) for model in deam.train()]
-            scores.append(deam.curves(predictors, (count,))[:, 0])
-        gaps.append(scores[0] - scores[1])
-    by_seed, by_listener = np.mean(gaps, axis=1), np.mean(gaps, axis=0)
-    resampled = draws(len(by_listener)) @ by_listener / len(by_listener)
+        paper, default = (load("deam", config, seed) for config in ("paper", "default"))
+        aeg, kernel = paper.train(), default.train()
+        on_aeg = paper.curves([model.predictor(MAPLR) for model in aeg], (60, 8))
+        on_kernel = (
+            default.curves([model.predictor(method) for model in kernel], (8,))
+            for method in (MAPLR, BAYES)
+        )
+        curves.append(np.concatenate([on_aeg, *on_kernel], axis=1))
+    steps = np.diff(curves, axis=2)  # seeds × listeners × steps × measures
+    gaps = {
+        "`paper`, from 60 ratings down to 8": steps[:, :, 0],
+        "The background: kernel for AEG, both by MAPLR": steps[:, :, 1],
+        "The adaptation: learned prior for MAPLR": steps[:, :, 2],
+        "**In all: `default` after 8, less `paper` after 60**": steps.sum(axis=2),
+    }
+
+    def estimate(by_listener: Array) -> str:
+        resampled = draws(len(by_listener)) @ by_listener / len(by_listener)
+        figures = _numbers([by_listener.mean(), *cell(0, resampled)["interval"]], 3)
+        return "{} ({} to {})".format(*figures)
+
     rows = [
         [
             name,
-            *_numbers([by_seed[:, measure].mean()], 3),
-            " to ".join(_numbers(np.sort(by_seed[:, measure])[[0, -1]], 3)),
-            " to ".join(_numbers(cell(0, resampled[:, measure])["interval"], 3)),
-            f"{np.sum(better * by_listener[:, measure] > 0)} of {len(by_listener)}",
+            *(estimate(gap[..., measure].mean(axis=0)) for measure in (ED, LL)),
+            f"{np.sum(gap[..., ED].mean(axis=0) < 0)} of {gap.shape[1]}",
         ]
-        for name, measure, better in (("ED", ED, -1), ("LL", LL, 1))
+        for name, gap in gaps.items()
     ]
-    header = ["", "Difference", f"Range over {len(SEEDS)} seeds", "95% interval", "Listeners ahead"]
-    return {"margin": table(header, rows)}
+    return {"margin": table(["", "ED", "LL", "Listeners with a lower ED"], rows)}
 
 
 def variations() -> dict[str, str]:
@@ -236,7 +247,9 @@ def soundtracks() -> dict[str, str]:
     tested = [songs[split.test_ratings] for split in splits]
     truth = np.concatenate([film.ratings.values[split.test_ratings] for split in splits])
     frame_width = len(FRAME_NAMES)
-    harmony_width = len(harmony_summary(np.zeros(RATE, np.float32)))
+    noise = np.random.default_rng(0).normal(size=RATE).astype(np.float32)
+    harmony_end = len(extract(noise, MusicFeatureSettings(version=1)).summary)
+    rhythm_end = harmony_end - len(harmony_summary(noise))
 
     def row(name: str, experiment: Experiment) -> list[str]:
         found = [
@@ -260,8 +273,9 @@ def soundtracks() -> dict[str, str]:
         svr_row("SVR, means and deviations of the 70 features", slice(2 * frame_width)),
         svr_row("SVR, the whole summary", slice(None)),
         row("Kernel, statistics of the 70 features", film.with_columns(slice(3 * frame_width))),
-        row("Kernel, with rhythm", film.with_columns(slice(-harmony_width))),
-        row("**Kernel, with rhythm and harmony (`default`)**", film),
+        row("Kernel, with rhythm", film.with_columns(slice(rhythm_end))),
+        row("Kernel, with harmony too", film.with_columns(slice(harmony_end))),
+        row("**Kernel, with texture too (`default`)**", film),
         row("**Kernel, with Whisper too (`encoder`)**", load("soundtracks", "encoder")),
     ]
     return {"soundtracks": table(["", "Valence R²", "Arousal R²", "Coverage (%)"], rows)}

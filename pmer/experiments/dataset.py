@@ -53,6 +53,7 @@ class Split:
     test_ratings: Array = field(default_factory=_no_rows)  # those that score the background
     episodes: tuple[Episode, ...] = ()
     rating_sets: tuple[RatingSet, ...] = ()
+    known_songs: bool = False  # the background has other listeners' ratings of the test songs
 
 
 @dataclass(frozen=True)

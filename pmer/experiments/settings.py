@@ -13,6 +13,7 @@ class SplitSettings:
     by_speaker: bool = False  # speech: leave one speaker out at a time, in place of the folds
     repeats: int = 0  # music: random draws of each listener's ratings
     pool: int = 0  # music: most ratings that a listener is adapted on
+    known_songs: bool = True  # deam, custom_music: also test on songs that others have rated
     set_size: int = 20  # music: ratings behind one supervector of a listener
     zero_is_missing: bool = True  # amg1608: a rating of exactly (0, 0) was never given
     test_speakers: int = 10  # thu: half of them women

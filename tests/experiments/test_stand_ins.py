@@ -115,8 +115,9 @@ def rated_songs(folder, count, rng):
 
 def check_episodes(dataset, count, pool, test):
     ratings = dataset.ratings
-    assert sum(len(split.episodes) for split in dataset.splits) == count
-    for split in dataset.splits:
+    unseen = [split for split in dataset.splits if not split.known_songs]
+    assert sum(len(split.episodes) for split in unseen) == count
+    for split in unseen:
         background = set(ratings.songs[split.train_ratings])
         for episode in split.episodes:
             given, tested = set(ratings.songs[episode.pool]), set(ratings.songs[episode.test])

@@ -27,6 +27,7 @@ PROTOCOLS: dict[str, Callable[[Request], Dataset]] = {
     "synthetic_speech": _synthetic(speakers.custom),
     "deam": songs.deam_listeners,
     "soundtracks": songs.soundtracks_albums,
+    "emotify": songs.emotify_genres,
     "mer60_amg240": songs.mer60_amg240,
     "deap": songs.deap_listeners,
     "amg1608": songs.amg1608_listeners,

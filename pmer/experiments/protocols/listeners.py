@@ -71,6 +71,24 @@ def crossed_folds(
     return tuple(splits)
 
 
+def with_known_songs(ratings: Ratings, splits: tuple[Split, ...]) -> tuple[Split, ...]:
+    """The same episodes again, on backgrounds that have other listeners' ratings of every song."""
+    known = []
+    for fold in (0, 1):
+        own = [split for split in splits if split.name.endswith(f"listeners {fold}")]
+        episodes = tuple(episode for split in own for episode in split.episodes)
+        trains = np.flatnonzero(~np.isin(ratings.listeners, [each.listener for each in episodes]))
+        tested = np.array([song for split in own for song in split.test], np.intp)
+        if np.isin(tested, songs := np.unique(ratings.songs[trains])).any():
+            name = f"known songs, listeners {fold}"
+            known.append(
+                Split(
+                    name, songs, np.sort(tested), None, trains, episodes=episodes, known_songs=True
+                )
+            )
+    return (*splits, *known)
+
+
 def adaptation_folds(
     ratings: Ratings, is_tested_song: Array, folds: int, adapt_on_one: bool, settings: Settings
 ) -> Split:

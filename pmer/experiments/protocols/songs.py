@@ -4,19 +4,21 @@ from pathlib import Path
 
 import numpy as np
 
-from pmer.arrays import Array, texts
+from pmer.arrays import Array, blanks, texts
 from pmer.data.matching import SongIndex, rated_songs
-from pmer.data.ratings import Rating, read_ratings
+from pmer.data.ratings import Rating, Ratings, read_ratings
 from pmer.data.recordings import Recordings, join
 from pmer.data.sources import read_recordings
 from pmer.errors import UsageError
-from pmer.experiments.corpora import amg1608, deam, deap, manifest, soundtracks
-from pmer.experiments.dataset import Dataset
+from pmer.experiments.corpora import amg1608, deam, deap, emotify, manifest, soundtracks
+from pmer.experiments.dataset import Dataset, Split
 from pmer.experiments.protocols import listeners
 from pmer.experiments.protocols.request import Request
+from pmer.music.tags import grouped_by_artist
 
 _SONG_FOLDS = 5
 _FEWEST_LISTENERS = 4
+_USEFUL_POOL = 8
 
 
 def deam_listeners(request: Request) -> Dataset:
@@ -34,6 +36,8 @@ def deam_listeners(request: Request) -> Dataset:
     splits = listeners.crossed_folds(
         ratings, fold_of_song, pool, request.settings, texts(campaigns)
     )
+    if request.settings.splits.known_songs:
+        splits = listeners.with_known_songs(ratings, splits)
     return Dataset("deam", "music", songs, splits, ratings, notes=notes)
 
 
@@ -54,6 +58,22 @@ def soundtracks_albums(request: Request) -> Dataset:
     numbers = np.array([albums.index(album) for album in songs.groups])
     splits = listeners.song_folds(ratings, numbers % (request.settings.splits.folds or _SONG_FOLDS))
     return Dataset("soundtracks", "music", songs, splits, ratings, notes=notes)
+
+
+def emotify_genres(request: Request) -> Dataset:
+    """Each popular genre is tested by a model that has met neither it nor its artists."""
+    songs, shares = emotify.read(request.folder("emotify"), request.audio)
+    notes = request.shortfall(len(songs), emotify.CLIPS, "clips")
+    notes += (
+        "Valence and arousal are stand-ins, made from votes for words: nobody rated them. "
+        "Classical music is only trained on.",
+    )
+    ratings = Ratings(np.arange(len(songs)), blanks(len(songs)), emotify.stand_ins(shares))
+    splits = tuple(
+        Split(genre, train, test, train_ratings=train, test_ratings=test)
+        for genre, (train, test) in emotify.genre_folds(songs).items()
+    )
+    return Dataset("emotify", "music", songs, splits, ratings, notes=notes)
 
 
 def mer60_amg240(request: Request) -> Dataset:
@@ -90,15 +110,23 @@ def deap_listeners(request: Request) -> Dataset:
 
 def custom(request: Request) -> Dataset:
     """DEAM's protocol where there are enough listeners, else Soundtracks'."""
-    songs, ratings = rated_songs(*_custom_sources(request))
+    songs, ratings = rated_songs(*_custom_sources(request), request.workers)
+    songs, settings = grouped_by_artist(songs), request.settings
     numbers = np.unique(songs.units, return_inverse=True)[1]
-    if pool := request.settings.splits.pool or _largest_pool(ratings.listeners):
-        splits = listeners.crossed_folds(ratings, numbers % 2, pool, request.settings, None)
+    names = ratings.listeners[ratings.listeners != ""]
+    counts = np.unique(names, return_counts=True)[1]
+    if pool := settings.splits.pool or _usual_pool(counts):
+        splits = listeners.crossed_folds(ratings, numbers % 2, pool, settings, None)
+        note = _left_out(counts, pool, splits)
+        if settings.splits.known_songs:
+            splits = listeners.with_known_songs(ratings, splits)
     else:
-        splits = listeners.song_folds(
-            ratings, numbers % (request.settings.splits.folds or _SONG_FOLDS)
+        splits = listeners.song_folds(ratings, numbers % (settings.splits.folds or _SONG_FOLDS))
+        note = (
+            f"None of the {len(counts)} listeners is adapted to: that takes {_FEWEST_LISTENERS} "
+            "who rated 10 songs each."
         )
-    return Dataset(request.name, "music", songs, splits, ratings)
+    return Dataset(request.name, "music", songs, splits, ratings, notes=(note,) * bool(len(counts)))
 
 
 def _custom_sources(request: Request) -> tuple[Recordings, list[Rating]]:
@@ -113,9 +141,22 @@ def _custom_sources(request: Request) -> tuple[Recordings, list[Rating]]:
     return songs, read_ratings(table, request.scale)
 
 
-def _largest_pool(names: Array) -> int:
-    """The largest multiple of 4, up to 60, at which a few listeners are targets."""
-    counts = np.sort(np.unique(names[names != ""], return_counts=True)[1])
+def _usual_pool(counts: Array) -> int:
+    """A multiple of 4, up to 60, which half of those who can fill a useful pool can fill."""
     if len(counts) < _FEWEST_LISTENERS:
         return 0
-    return min(listeners.POOL, int(counts[-_FEWEST_LISTENERS] / listeners.TARGET_POOLS) // 4 * 4)
+    counts = np.sort(counts)[::-1]
+    able = int(np.sum(counts >= listeners.TARGET_POOLS * _USEFUL_POOL))
+    songs = counts[max(_FEWEST_LISTENERS, (able + 1) // 2) - 1]
+    return min(listeners.POOL, int(songs / listeners.TARGET_POOLS) // 4 * 4)
+
+
+def _left_out(counts: Array, pool: int, splits: tuple[Split, ...]) -> str:
+    tested = len({episode.listener for split in splits for episode in split.episodes})
+    note = f"{tested} of the {len(counts)} listeners are tested, each on a pool of {pool} ratings."
+    if left_out := len(counts) - tested:
+        note += (
+            f" The other {left_out} rated fewer than the {listeners.TARGET_POOLS * pool:g} songs "
+            "that this takes, and only train the background; a lower splits.pool tests more."
+        )
+    return note

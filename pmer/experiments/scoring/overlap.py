@@ -27,6 +27,7 @@ def refusal(shared: list[str]) -> DataError:
 def _in_split(dataset: Dataset, split: Split, marks: list[Array]) -> Iterator[str]:
     clips, ratings = dataset.recordings, dataset.ratings
     train = split.train if split.ubm is None else np.union1d(split.train, split.ubm)
+    train = train[:0] if split.known_songs else train  # there, only listeners must stay apart
     # A test set of no named corpus may share a speaker with any of them.
     labels = {"speakers": clips.voices if any(clips.corpora[split.test]) else clips.speakers}
     labels |= {"groups": clips.groups} if dataset.task == "music" else {}
