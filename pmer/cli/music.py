@@ -100,9 +100,10 @@ def predict(
     """Predict each song's valence and arousal, on -1 to 1."""
     from pmer import music as api
     from pmer.io import outputs
+    from pmer.music.tables import MOOD_TABLE
 
     songs = _read(given, [output, report], [given["model"]])
-    outputs.PREDICTIONS.check(output, force)
+    MOOD_TABLE.check(output, force)
     if report:
         outputs.PAGE.check(report, force)
     moods = api.predict(songs, _model(songs, given), every=every, **_who(given))
@@ -110,7 +111,9 @@ def predict(
     if report:
         from pmer.pages.everyday import write_moods_page
 
-        write_moods_page(moods, report)
+        write_moods_page(moods, report, force=force, jobs=given["jobs"])
+    if unfamiliar := len(set(moods.songs[moods.notes != ""])):
+        click.echo(f"{unfamiliar} got no confident mood: see the note column.", err=True)
     common.finish(f"Wrote {output}: {len(songs)} song(s).", moods.skipped)
 
 
@@ -123,10 +126,10 @@ def predict(
 def suggest(output: Path, count: int, force: bool, **given: Any) -> None:
     """Say which songs to rate next."""
     from pmer import music as api
-    from pmer.io import outputs
+    from pmer.music.tables import SUGGESTION_TABLE
 
     songs = _read(given, [output], [given["model"]])
-    outputs.SUGGESTIONS.check(output, force)
+    SUGGESTION_TABLE.check(output, force)
     found = api.suggest(songs, _model(songs, given), count=count, **_who(given))
     found.save(output, force=force)
     common.finish("", found.skipped)
@@ -136,7 +139,7 @@ def suggest(output: Path, count: int, force: bool, **given: Any) -> None:
 @common.output("The M3U file to write, or - for standard output.")
 @click.option("--mood", help="A name, such as calm, happy, sad or angry.")
 @click.option("--point", type=(float, float), metavar="VALENCE AROUSAL", help="A mood, on -1 to 1.")
-@click.option("--like", metavar="SONG", help="One of SONGS, by id or path.")
+@click.option("--like", metavar="SONG", help="One of SONGS, by title, id or path.")
 @click.option("--to", metavar="MOOD|V,A", help="Travel from the first mood or song to this one.")
 @click.option("-n", "--count", type=COUNT, default=20, show_default=True, help="Songs in the list.")
 @_for_listener
@@ -157,6 +160,52 @@ def playlist(
     common.finish(f"Wrote {output}: {len(found.songs)} song(s).", found.skipped)
 
 
+@music.command()
+@common.output("The vectors to write: .csv, .npz or .parquet, or - for standard output.")
+@click.option("--space", is_flag=True, help="Points in the emotion space, in place of features.")
+@common.model
+@common.force
+@_songs
+def embed(output: Path, space: bool, force: bool, **given: Any) -> None:
+    """Write a vector for each song."""
+    from pmer import music as api
+    from pmer.io.vectors import check_vectors_output
+
+    songs = _read(given, [output], [given["model"]])
+    check_vectors_output(output, force)
+    found = api.embed(songs, given["model"], space=space, jobs=given["jobs"])
+    found.save(output, force=force)
+    common.finish(
+        "Wrote {}: {} vector(s) of {}.".format(output, *found.vectors.shape), found.skipped
+    )
+
+
+@music.command()
+@click.argument("ratings", type=PATH)
+@click.argument("songs", nargs=-1, type=PATH)
+@common.output("The page to write. Beside study.html go study-songs.csv and two more tables.")
+@common.together(common.scale, common.allow_commands, common.column, common.jobs, common.force)
+def analyse(output: Path, force: bool, **given: Any) -> None:
+    """Analyse a listening study: songs, agreement and listeners."""
+    from pmer import music as api
+    from pmer.io import outputs
+    from pmer.io.atomic import check_output
+    from pmer.music.studies import table_paths
+    from pmer.pages.analysis import write_study_page
+
+    if str(output) == "-":
+        raise click.UsageError("analyse writes several files: name the page, such as study.html")
+    written = [output, *table_paths(output, force).values()]
+    for path in written:
+        check_output(path, [given["ratings"]])
+    songs = _read(given, [*written], []) if given["songs"] else None
+    outputs.PAGE.check(output, force)
+    study = api.analyse(given["ratings"], songs, scale=given["scale"], jobs=given["jobs"])
+    study.save(output, force=force)
+    write_study_page(study, output, force=force)
+    common.finish(f"Wrote {', '.join(map(str, written))}.", study.skipped)
+
+
 music.add_command(judging.rate)
 
 
@@ -171,9 +220,12 @@ def _model(songs: "Recordings", given: dict[str, Any]) -> "ListenerModel | Path 
 
     if not given["ratings"]:
         return given["model"]
-    return api.adapt(
+    adapted = api.adapt(
         given["ratings"], songs, given["model"], scale=given["scale"], jobs=given["jobs"]
     )
+    for name, cause in adapted.skipped.items():
+        click.echo(f"Left out the rating of {name}: {cause}", err=True)
+    return adapted
 
 
 def _who(given: dict[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,5 @@
 from .jobs import adapt as adapt
+from .jobs import embed as embed
 from .jobs import predict as predict
 from .jobs import suggest as suggest
 from .jobs import train as train
@@ -8,5 +9,8 @@ from .model import load as load
 from .playlists import MOODS as MOODS
 from .playlists import Playlist as Playlist
 from .playlists import playlist as playlist
+from .studies import Study as Study
+from .studies import analyse as analyse
 from .tables import Moods as Moods
 from .tables import Suggestions as Suggestions
+from .tables import Vectors as Vectors

@@ -1,7 +1,7 @@
 """A background model, and one that has been adapted to listeners."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -12,6 +12,7 @@ from pmer.arrays import Array, blanks, texts
 from pmer.config import Settings
 from pmer.data.extraction import extract_features
 from pmer.data.feature_table import FeatureTable
+from pmer.data.folders import without_extension
 from pmer.data.ratings import Ratings
 from pmer.data.recordings import Recordings
 from pmer.data.sources import Pathlike
@@ -22,12 +23,16 @@ from pmer.io.atomic import editing
 from pmer.music.aeg.acoustic import train_acoustic_model
 from pmer.music.background import Listener
 from pmer.music.features import extractor
+from pmer.music.kernel.columns import squared_distances
 from pmer.music.settings import AdaptSettings
 from pmer.music.song_model import SongModel, train_song_model
 from pmer.parallel import Workers
 
 UNNAMED_LISTENER = "me"
 SECTIONS = ("seed", "music_features", "acoustic", "background", "adaptation")
+# In the units of `MusicModel.gaps`: how far re-encoding moves a song, and how far trimming may.
+COPY_GAP, EDIT_GAP = 0.12, 0.5
+_ROUNDING, _FEWEST_COORDINATES = 1e-4, 32
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,17 @@ class MusicModel:
         """By the version of the extractor that the model was trained on."""
         own = extractor(self.training.settings.music_features)
         return self.training.features_of(songs, own, workers)
+
+    def gaps(self, first: Array, second: Array) -> Array:
+        """The distance between each pair of encoded songs, as a share of the second's length.
+
+        Imported numbers, or a few coordinates, may be close by chance: there it is 0 or infinite.
+        """
+        a, b = (self.songs.background.coordinates(each).astype(float) for each in (first, second))
+        gaps = np.sqrt(squared_distances(a, b) / (np.vecdot(b, b) + 1e-12))
+        if self.training.signature.source != "audio" or a.shape[1] < _FEWEST_COORDINATES:
+            return np.where(gaps < _ROUNDING, 0, np.inf)
+        return gaps
 
     def save(self, path: Pathlike, *, force: bool = False) -> None:
         self.training.save(Path(path), self, force)
@@ -83,14 +99,21 @@ class GivenRatings:
             strict=True,
         )
 
-    def updated(self, newer: "GivenRatings") -> "GivenRatings":
-        """A later rating of a song replaces an earlier one. The result is sorted."""
+    def stamps(self) -> list[str]:
+        """Who rated what, and how."""
+        pairs = zip(self.keys(), self.values.tolist(), strict=True)
+        return [f"{who} {song} {v:.4f} {a:.4f}" for (who, song), (v, a) in pairs]
+
+    def joined(self, newer: "GivenRatings") -> "GivenRatings":
         parts = [each for each in (self, newer) if len(each.songs)] or [self]
-        both = GivenRatings(
+        return GivenRatings(
             *(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(self))
         )
-        latest = {key: row for row, key in enumerate(both.keys())}
-        return both.take(np.array([latest[key] for key in sorted(latest)], np.intp))
+
+    def latest(self) -> "GivenRatings":
+        """The last rating for each key, sorted."""
+        last = {key: row for row, key in enumerate(self.keys())}
+        return self.take(np.array([last[key] for key in sorted(last)], np.intp))
 
 
 @dataclass(frozen=True)
@@ -104,6 +127,7 @@ class ListenerModel:
     ratings: GivenRatings
     skipped_ids: Array  # rated songs that the last `adapt` could not read
     skipped_causes: Array
+    replaced: tuple[str, ...] = ()  # the `stamps` of ratings that later ones have replaced
 
     @classmethod
     def unadapted(cls, base: MusicModel) -> "ListenerModel":
@@ -133,27 +157,69 @@ class ListenerModel:
     def listener(self, name: str, like: Array) -> Listener:
         return self.base.songs.background.adapt(*self.ratings_of(name, like), self.adaptation)
 
+    def rating_rows(self, listener: str, names: Array, encoded: Array) -> Array:
+        """For each song, the row of this listener's rating of it or of a copy of it, or −1."""
+        rows, found = np.flatnonzero(self.ratings.listeners == listener), np.full(len(names), -1)
+        marked = self.ratings.fingerprints[rows] != ""
+        if len(heard := rows[marked]):
+            gaps = self.base.gaps(encoded, self.ratings.encoded[heard])
+            found = np.where(gaps.min(axis=1) < COPY_GAP, heard[gaps.argmin(axis=1)], -1)
+        # A song without a fingerprint has only its name.
+        named = dict(zip(self.ratings.songs[rows[~marked]], rows[~marked], strict=True))
+        return np.array([named.get(*pair) for pair in zip(names, found, strict=True)], np.intp)
+
+    def with_ratings(self, newer: GivenRatings) -> "ListenerModel":
+        """In their order, each replaces its listener's earlier rating of the same song.
+
+        A converted song has a new fingerprint, but keeps its name and sounds much the same.
+        """
+        both = self.ratings.joined(newer)
+        outdated, last = np.zeros(len(both.songs), bool), dict[tuple[str, str], int]()
+        for row, name in enumerate(
+            zip(both.listeners, map(without_extension, both.songs), strict=True)
+        ):
+            before, last[name] = last.get(name), row
+            if before is not None:
+                outdated[before] = (
+                    self.base.gaps(*both.encoded[[before, row], None]).item() < EDIT_GAP
+                )
+        ratings = both.take(np.flatnonzero(~outdated)).latest()
+        replaced = {*self.replaced, *both.stamps()} - {*ratings.stamps()}
+        return replace(self, ratings=ratings, replaced=(*sorted(replaced),))
+
     def save(self, path: Pathlike, *, force: bool = False) -> None:
-        """Without `force`, this never replaces a file that has ratings which this model lacks."""
+        """Without `force`, this neither loses a rating in the file nor brings an older one back."""
         with editing(path := Path(path)):
             archive.check_replaceable(path, self.KIND, force)
+            model = self
             if not force and path.exists() and path.stat().st_size:
-                held = archive.load(path, ListenerModel)[0].ratings
-                if lost := set(held.keys()) - set(self.ratings.keys()):
-                    raise PmerError(
-                        f"{path} holds {len(lost)} ratings that would be lost: add to them with "
-                        f"--model {path}, or discard them with --force"
-                    )
-            self.base.training.save(path, self, force)
+                model = self._succeeding(archive.load(path, ListenerModel)[0], path)
+            self.base.training.save(path, model, force)
+
+    def _succeeding(self, held: "ListenerModel", path: Path) -> "ListenerModel":
+        """This model, aware of the ratings in `held` that it replaces."""
+        own, theirs, keys = {*self.ratings.stamps()}, held.ratings.stamps(), {*self.ratings.keys()}
+        pairs = zip(held.ratings.keys(), theirs, strict=True)
+        if lost := sum(key not in keys and stamp not in self.replaced for key, stamp in pairs):
+            raise PmerError(
+                f"{path} holds {lost} ratings that would be lost: add to them with "
+                f"--model {path}, or discard them with --force"
+            )
+        if reverted := own.intersection(held.replaced).difference(theirs):
+            raise PmerError(
+                f"{path} holds newer ratings of {len(reverted)} of these songs: to go back to the "
+                "older ones, pass --force"
+            )
+        return replace(self, replaced=(*sorted({*self.replaced, *held.replaced, *theirs} - own),))
 
 
 AnyModel = MusicModel | ListenerModel | Pathlike | None
 
 
 def load(path: Pathlike | None = None) -> MusicModel | ListenerModel:
-    """Without a path, the starter model."""
+    """A file, or the starter: by default, or by the name "general" or "light"."""
     kinds: tuple[type[MusicModel | ListenerModel], ...] = MusicModel, ListenerModel
-    return archive.load(Path(path or starter.MUSIC), *kinds)[0]
+    return archive.load(starter.locate("music", path), *kinds)[0]
 
 
 def as_listener_model(model: AnyModel) -> ListenerModel:

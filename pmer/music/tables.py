@@ -7,9 +7,19 @@ import numpy as np
 from pmer.arrays import Array
 from pmer.data.sources import Pathlike
 from pmer.errors import causes_by_id
-from pmer.io import outputs
-from pmer.io.tables import write_table
+from pmer.io.outputs import OutputKind, table_signature
+from pmer.io.vectors import write_vectors
 from pmer.music.gaussians import GAUSSIAN_COLUMNS, Gaussians, pack
+from pmer.music.tags import Tags
+
+_FIRST_COLUMNS = ("song", "listener", *GAUSSIAN_COLUMNS, "start", "end", "error")
+_MOOD_COLUMNS = (*_FIRST_COLUMNS, "artist", "title", "rated", "note")
+_FIRST_SUGGESTION_COLUMNS = ("song", "listener", "rank", "error")
+_SUGGESTION_COLUMNS = (*_FIRST_SUGGESTION_COLUMNS, "artist", "title")
+MOOD_TABLE = OutputKind("a table of predictions", table_signature(_FIRST_COLUMNS, _MOOD_COLUMNS))
+SUGGESTION_TABLE = OutputKind(
+    "a table of suggestions", table_signature(_FIRST_SUGGESTION_COLUMNS, _SUGGESTION_COLUMNS)
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +32,16 @@ class Moods:
     covariance: Array  # entries × 2 × 2
     spans: Array  # entries × (start, end) in seconds; NaN for a whole song
     errors: Array
+    paths: Array  # empty for a song with no file
+    channels: Array  # of that file; −1 for all of them
+    artists: Array
+    titles: Array
+    rated: Array  # whether the listener rated it; `mean` is then their rating
+    notes: Array  # why a prediction says little, where it does
+
+    @property
+    def captions(self) -> Array:
+        return Tags(self.artists, self.titles).captions(self.songs)
 
     @property
     def skipped(self) -> dict[str, str]:
@@ -29,28 +49,35 @@ class Moods:
 
     def save(self, path: Pathlike, *, force: bool = False) -> None:
         """As CSV."""
-        numbers = np.hstack([pack(Gaussians(self.mean, self.covariance)), self.spans]).tolist()
-        rows = zip(self.songs, self.listeners, numbers, self.errors, strict=True)
-        write_table(
-            outputs.PREDICTIONS.check(path, force),
-            ("song", "listener", *GAUSSIAN_COLUMNS, "start", "end", "error"),
-            ((song, listener, *values, error) for song, listener, values, error in rows),
-        )
+        numbers = np.hstack([pack(Gaussians(self.mean, self.covariance)), self.spans]).T.tolist()
+        more = self.errors, self.artists, self.titles, self.rated.astype(int).tolist(), self.notes
+        rows = zip(self.songs, self.listeners, *numbers, *more, strict=True)
+        MOOD_TABLE.write_table(path, _MOOD_COLUMNS, rows, force)
 
 
 @dataclass(frozen=True)
 class Suggestions:
     by_listener: dict[str, list[str]]  # songs, the most informative first
     skipped: dict[str, str]
+    tags: dict[str, tuple[str, str]]  # the artist and title of each of those songs
 
     def save(self, path: Pathlike, *, force: bool = False) -> None:
         """As CSV."""
-        rows: list[tuple[str, str, int | None, str]] = [
-            (song, listener, rank, "")
+        rows: list[tuple] = [
+            (song, listener, rank, "", *self.tags[song])
             for listener, songs in self.by_listener.items()
             for rank, song in enumerate(songs, 1)
         ]
-        rows += [(song, "", None, cause) for song, cause in self.skipped.items()]
-        write_table(
-            outputs.SUGGESTIONS.check(path, force), ("song", "listener", "rank", "error"), rows
-        )
+        rows += [(song, "", None, cause, "", "") for song, cause in self.skipped.items()]
+        SUGGESTION_TABLE.write_table(path, _SUGGESTION_COLUMNS, rows, force)
+
+
+@dataclass(frozen=True)
+class Vectors:
+    ids: Array
+    vectors: Array  # one row for each id
+    skipped: dict[str, str]
+
+    def save(self, path: Pathlike, *, force: bool = False) -> None:
+        """As .csv, .npz or .parquet."""
+        write_vectors(path, self.ids, self.vectors, force)

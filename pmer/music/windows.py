@@ -16,10 +16,7 @@ def cut_into_windows(
     """Windows of `length` seconds, one every `seconds`, and the id of each one's song."""
 
     def spans(audio: Audio, start: float, end: float) -> Spans:
-        duration = audio.duration
-        if not audio.duration_is_exact:
-            duration = sum(map(len, audio.blocks(audio.rate))) / audio.rate
-        first, last = np.nan_to_num(start), np.fmin(end, duration)
+        first, last = np.nan_to_num(start), np.fmin(end, audio.duration)
         latest = max(first, last - length)
         starts = [*np.arange(first, latest - seconds / 2, seconds), latest]
         return [(begin, min(begin + length, last)) for begin in starts]

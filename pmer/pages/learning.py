@@ -1,6 +1,5 @@
 """A session that asks about the most informative song, and shows the model as it learns."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -65,8 +64,8 @@ class LearningSession(RatingSession):
         shown[list(answers)] = False
         if self._current is not None:
             shown[self._current] = False  # so that the model's guess cannot sway the rating
-        means = model.listener(self.listener, library.encoded).predict(library.encoded).mean
-        places = zip(np.clip(means, -1, 1).round(3).tolist(), shown.tolist(), strict=True)
+        means = library.place(model, self.listener).gaussians.mean
+        places = zip(means.round(3).tolist(), shown.tolist(), strict=True)
         return {
             "answers": [
                 self._shown(item, point=[row.judgement.valence, row.judgement.arousal])
@@ -79,4 +78,4 @@ class LearningSession(RatingSession):
         songs = np.array(list(answers), np.intp)
         ratings, encoded = [row.judgement for row in answers.values()], self._library.encoded[songs]
         given = given_ratings(ratings, songs, self.index, encoded, self.listener)
-        return replace(self._model, ratings=self._model.ratings.updated(given))
+        return self._model.with_ratings(given)

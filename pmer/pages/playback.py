@@ -98,7 +98,7 @@ def playback(
     beside = [url.rpartition("/")[2] for url in urls if not url.startswith("data:")]
     _remove_other_copies(folder, set(beside))
     note = _note(len(order), len(urls) - len(beside), len(beside), folder.name, longest)
-    return Playback([_addresses(path, page) for path in numbers], sounds, note)
+    return Playback([addresses(path, page) for path in numbers], sounds, note)
 
 
 def _copy(clips: Recordings, row: int, longest: float) -> Excerpt | None:
@@ -125,7 +125,7 @@ def _form(path: str) -> str:
     return ""
 
 
-def _addresses(path: str, page: Path) -> list[str]:
+def addresses(path: str, page: Path) -> list[str]:
     """The first serves a page that moves with its audio, and the second one that moves alone."""
     try:
         return [link(os.path.relpath(path, page.absolute().parent)), Path(path).as_uri()]

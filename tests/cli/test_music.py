@@ -126,8 +126,8 @@ def test_ratings_are_never_lost_without_force(songs, music_model, music_corpus, 
 
 
 def test_bad_ratings_are_all_named_and_a_scale_is_needed(songs, music_model):
-    said = adapt("s00,a,10,1\ns01,a,,1\n", music_model, "mine.h5", status=1).stderr
-    assert "r.csv line 2: valence is 10" in said and "r.csv line 3: valence is empty" in said
+    said = adapt("s00,a,10,1\ns01,a,high,1\n", music_model, "mine.h5", status=1).stderr
+    assert "r.csv line 2: valence is 10" in said and "r.csv line 3: valence" in said
     assert (
         "line 2: there is no audio"
         in adapt("gone,a,1,1\n", music_model, "mine.h5", status=1).stderr
@@ -211,12 +211,12 @@ def test_a_song_is_followed_through_time(here, music_model):
     assert (rows[0]["start"], rows[-1]["end"]) == ("0.0", "70.0")
     early, late = numbers([rows[0], rows[-1]])[:, 1]
     assert early < numbers(predict("<b>x.wav", "--model", music_model))[0, 1] < late
-    assert "&lt;b&gt;x" in (here / "r.html").read_text()
+    assert r"\u003cb\u003ex" in (here / "r.html").read_text()
 
 
 def test_features_are_reused_until_a_file_changes(songs, music_model, here, monkeypatch):
-    analysed, analyse = [], Extractor.analyse
-    monkeypatch.setattr(Extractor, "analyse", lambda *all: analysed.append(all) or analyse(*all))
+    analysed, combine = [], Extractor.combine
+    monkeypatch.setattr(Extractor, "combine", lambda *all: analysed.append(all) or combine(*all))
     monkeypatch.setenv("XDG_CACHE_HOME", str(here / "cache"))
     common = songs, "--model", music_model, "--nj", 1
     first = predict(*common)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.music.studies.answers import Answers
+from pmer.music.studies.answers import Answers, ratio
 
 _FEWEST_LISTENERS, _FEWEST_SONGS = 10, 8
 _MOST_GROUPS, _MOST_DIRECTIONS = 4, 3
@@ -20,12 +20,11 @@ class Groups(NamedTuple):
     reason: str
 
 
-def find_groups(axes: list[Answers], trusted: Array) -> Groups:
-    """Among the trusted listeners, by how each departs from each song's mean."""
+def find_groups(axes: list[Answers]) -> Groups:
+    """By how each listener departs from each song's mean."""
     from sklearn.metrics import adjusted_rand_score
 
-    labels = np.zeros(len(trusted), int)
-    axes = [each.take(trusted[each.listener]) for each in axes]
+    labels = np.zeros(axes[0].listener_count, int)
     members = np.flatnonzero(np.max([each.by_listener() for each in axes], 0) >= _FEWEST_SONGS)
     if len(members) < _FEWEST_LISTENERS:
         return Groups(
@@ -43,7 +42,9 @@ def find_groups(axes: list[Answers], trusted: Array) -> Groups:
             "to compare them.",
         )
     if not (directions := _directions_above_noise(departures)):
-        return Groups(labels, "There are no groups: listeners differ no more than noise would.")
+        return Groups(
+            labels, "There are no groups: beyond offset and gain, listeners differ as noise would."
+        )
     scores = _scores(departures, directions)
     fits = [_mixture(scores, count) for count in range(1, _MOST_GROUPS + 1)]
     found = min(fits, key=lambda fit: fit[1])[0]
@@ -59,9 +60,12 @@ def find_groups(axes: list[Answers], trusted: Array) -> Groups:
 
 
 def _departures(answers: Answers) -> Array:
-    """Listeners × songs; NaN where there is no rating."""
+    """Listeners × songs, without each listener's offset and gain; NaN where there is no rating."""
+    who, means = answers.listener, answers.song_means()[answers.song]
+    x, y = (each - answers.listener_means(each)[who] for each in (means, answers.values))
+    gain = np.nan_to_num(ratio(answers.by_listener(x * y), answers.by_listener(x * x)))
     table = np.full((answers.listener_count, answers.song_count), np.nan, np.float32)
-    table[answers.listener, answers.song] = answers.values - answers.song_means()[answers.song]
+    table[who, answers.song] = y - gain[who] * x
     return table
 
 
@@ -75,7 +79,7 @@ def _main_axes(table: Array) -> tuple[Array, Array]:
 def _directions_above_noise(departures: Array) -> int:
     """Horn's parallel analysis: the components that shuffling each listener's signs destroys."""
     rng, table = np.random.default_rng(0), departures.reshape(len(departures), -1)
-    signs = (rng.choice(np.float32([-1, 1]), table.shape) for _ in range(_SHUFFLES))
+    signs = (rng.choice(np.array([-1, 1], np.float32), table.shape) for _ in range(_SHUFFLES))
     chance = np.max([_main_axes(table * each)[0] for each in signs], axis=0)
     return int(np.cumprod(_main_axes(table)[0] > chance).sum())
 
