@@ -80,17 +80,17 @@ def write_moods_page(
     for key, own in enumerate(by_song.values()):
         for listener, places in positions_by_value(moods.listeners[own]).items():
             listeners.setdefault(listener, []).append({"key": key} | _mood(moods, own[places]))
-    paths = getattr(moods, "paths", np.full(len(usable), ""))
     songs = Recordings.of(
         by_song,
-        paths=paths[first].tolist(),
+        paths=moods.paths[first].tolist(),
+        channels=moods.channels[first].tolist(),
         starts=[moods.spans[own, 0].min() for own in by_song.values()],
         ends=[moods.spans[own, 1].max() for own in by_song.values()],
     )
     timed = len(moods.songs) > len(set(moods.songs)) * len(listeners)
     spread = np.random.default_rng(0).permutation(len(songs))
     sound = playback(songs, spread, path, Workers(jobs), longest=_SONG_SECONDS, previews=not timed)
-    names = getattr(moods, "captions", moods.songs)[first]
+    names = moods.captions[first]
     items = [
         {"name": name, "id": song} | own
         for name, song, own in zip(names, by_song, sound.sounds, strict=True)
@@ -111,8 +111,12 @@ def _mood(moods: "Moods", rows: Array) -> dict[str, Any]:
     """One listener's entries for one song. In its course, a window without a mood has no point."""
     heard = moods.errors[rows] == ""
     mood = {"point": _plain(moods.mean[rows[heard]].mean(0))}
-    if hasattr(moods, "rated") and moods.rated[rows].any():
+    if moods.rated[rows].any():
         mood["outlined"] = True
+    if notes := set(moods.notes[rows[heard]]) - {""}:
+        mood["note"] = "; ".join(sorted(notes)) + (
+            "" if all(moods.notes[rows[heard]]) else ", in part"
+        )
     if len(rows) > 1:
         windows = zip(_plain(moods.spans[rows]), _plain(moods.mean[rows]), heard, strict=True)
         mood["course"] = sorted([*span, point if ok else None] for span, point, ok in windows)

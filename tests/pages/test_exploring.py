@@ -88,6 +88,8 @@ def test_every_listener_and_every_course_can_be_opened(here, visit):
         spans=4.0 * np.column_stack([window, window + 1]),
         errors=np.where(window == 2, "it is silent", ""),
         paths=texts([path] * len(song)),
+        channels=np.full(len(song), -1),
+        notes=np.where(song == 0, "unfamiliar", ""),
         rated=np.zeros(len(song), bool),
         skipped={"s00": "it is silent"},
     )
@@ -96,6 +98,7 @@ def test_every_listener_and_every_course_can_be_opened(here, visit):
     page.select_option("#listener", "p13")
     row = page.locator("#rows tbody tr").last
     assert row.inner_text().split() == ["Title", "13", "0.65", "0.65"]
+    assert "Title 0 (unfamiliar)" in page.inner_text("#rows")
     row.click()
     assert page.locator(".course path").first.get_attribute("d").count("M") == 2
     assert page.locator(".course i").count() == 1 and not page.locator("#skipped").count()

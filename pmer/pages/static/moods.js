@@ -1,11 +1,12 @@
 const quadrant = ({ point: [x, y] }) => (y >= 0 ? (x >= 0 ? "happy" : "angry") : x >= 0 ? "calm" : "sad");
-const explorer = new Explorer([{ title: "Song", value: (song) => song.name }, ...PLANE_COLUMNS]);
+const caption = (song) => (song.note ? `${song.name} (${song.note})` : song.name);
+const explorer = new Explorer([{ title: "Song", value: caption }, ...PLANE_COLUMNS]);
 
 function filter() {
   const [, moods] = DATA.listeners[byId("listener").selectedIndex];
   const songs = moods.map((mood) => {
     const song = DATA.items[mood.key];
-    return { ...song, ...mood, colour: "#0072b2", details: song.id === song.name ? "" : song.id };
+    return { ...song, ...mood, colour: mood.note ? "#9a9a9a" : "#0072b2", details: song.id === song.name ? "" : song.id };
   });
   const wanted = byId("quadrant").value;
   explorer.table.show(songs.filter((song) => !wanted || quadrant(song) === wanted), songs.length);
