@@ -1,5 +1,5 @@
-// A table that sorts and searches, a page at a time. Items have a `key`. A column has a `title` and
-// a `value` of an item, and may have a `format` (for numbers) or a `colour`.
+// A table that sorts and searches, a page at a time. Items have a `key`, and perhaps an `id` to search.
+// A column has a `title` and a `value` of an item, and may have a `format` (for numbers) or a `colour`.
 class Table {
   static PAGE = 100;
   static ORDER = new Intl.Collator(undefined, { numeric: true });
@@ -21,7 +21,7 @@ class Table {
     const words = plain(byId("search").value).split(/\s+/).filter(Boolean);
     const texts = this.columns.filter((column) => !column.format);
     const matches = (item) => {
-      const text = plain(texts.map((column) => column.value(item)).join(" "));
+      const text = plain([item.id, ...texts.map((column) => column.value(item))].join(" "));
       return words.every((word) => text.includes(word));
     };
     Object.assign(this, { items, total, shown: words.length ? items.filter(matches) : [...items] });
