@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from pmer.errors import PmerError
+from pmer.errors import PmerError, uninterrupted
 from pmer.parallel import cluster, open_workers
 from tests.support import write
 
-pytest.importorskip("dask_jobqueue", reason="needs the cluster extra")
+with uninterrupted():  # the import takes over Ctrl-C
+    pytest.importorskip("dask_jobqueue", reason="needs the cluster extra")
 
 _START = f"""#!{sys.executable}
 import subprocess as s, sys

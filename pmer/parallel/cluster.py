@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pmer.errors import PmerError
+from pmer.errors import PmerError, uninterrupted
 from pmer.parallel import Result, Shard, Workers, in_order, on_one_thread
 
 _GRACE_SECONDS = 10  # in which a worker that Dask restarts is back
@@ -124,7 +124,9 @@ def _submit_jobs(cluster: Any, count: int) -> None:
 def _job_queue(name: str) -> Iterator[Any]:
     """A cluster that takes only those who hold this run's TLS key."""
     import dask.config
-    from dask_jobqueue import SGECluster, SLURMCluster
+
+    with uninterrupted():  # this import would make Ctrl-C exit as if all were well
+        from dask_jobqueue import SGECluster, SLURMCluster
 
     own = dask.config.get(f"jobqueue.{name}")
     private = {"dashboard": False, "dashboard_address": _PRIVATE_ADDRESS}

@@ -57,10 +57,11 @@ def test_a_loop_of_links_is_refused(here):
 
 
 def test_an_interrupt_waits_for_the_end_of_the_block():
-    steps = []
+    steps, before = [], signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt), uninterrupted():
         signal.raise_signal(signal.SIGINT)
         steps.append("done")
+    signal.signal(signal.SIGINT, before)
     assert steps
 
 
