@@ -1,3 +1,4 @@
+import gc
 import multiprocessing
 import os
 import signal
@@ -47,6 +48,19 @@ def test_a_worker_killed_at_work_or_while_it_replies_ends_the_run(start_method, 
     finally:
         signal.signal(signal.SIGTERM, before)
     assert not multiprocessing.active_children()
+
+
+def test_a_forked_worker_leaves_its_parents_garbage_alone():
+    class Cycle:
+        def __del__(self):
+            if os.getpid() != parent:
+                os._exit(1)
+
+    parent, garbage = os.getpid(), Cycle()
+    garbage.itself = garbage
+    gc.collect()  # now it is old, and waits for a full collection
+    del garbage
+    assert len(list(Workers(2).map(gc.collect, [2, 2]))) == 2
 
 
 def test_a_workers_error_reaches_the_caller(start_method):

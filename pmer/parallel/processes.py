@@ -1,5 +1,6 @@
 """Worker processes on this machine: forked on Linux, and spawned elsewhere."""
 
+import gc
 import multiprocessing
 import os
 import pickle
@@ -14,6 +15,10 @@ from queue import SimpleQueue
 from typing import Any
 
 from pmer.errors import PmerError, uninterrupted
+
+if hasattr(os, "register_at_fork"):
+    # FFmpeg's objects among the parent's garbage wait, when freed, for threads that a fork lacks.
+    os.register_at_fork(after_in_child=gc.freeze)
 
 
 @contextmanager
