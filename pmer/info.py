@@ -21,7 +21,7 @@ from pmer.experiments.stages.ubm import Ubms
 from pmer.io import archive
 from pmer.io.rows import Rows
 from pmer.music import ListenerModel, MusicModel
-from pmer.speech import SpeechModel
+from pmer.speech import AdaptedModel, SpeechModel
 
 KINDS: dict[Any, str] = {
     Dataset: "stage 0: recordings, labels and splits",
@@ -32,7 +32,8 @@ KINDS: dict[Any, str] = {
     Supervectors: "stage 5: a vector for each utterance or set of ratings",
     Spaces: "stage 5: PLDA models for each split",
     Outcomes: "stage 6: the clusters of every trial",
-    SpeechModel: "a model for `pmer speech cluster`",
+    SpeechModel: "a model for `pmer speech predict` and `cluster`",
+    AdaptedModel: "a speech model with a user's labels",
     MusicModel: "a background model for `pmer music adapt` and `predict`",
     ListenerModel: "a background model with listeners' ratings",
 }
@@ -73,6 +74,9 @@ def _summary(content: Any) -> Iterator[str]:
         yield from (f"skipped {name}: {cause}" for name, cause in content.skipped().items())
     elif isinstance(content, ListenerModel):
         yield f"ratings: {_counts(content.ratings.listeners)}"
+        yield from _summary(content.base)
+    elif isinstance(content, AdaptedModel):
+        yield f"given labels: {_counts(content.labels.emotions)}"
         yield from _summary(content.base)
     elif isinstance(content, SpeechModel | MusicModel):
         yield f"trained on {content.training.used} recordings, as {content.training.signature}"

@@ -23,9 +23,6 @@ from pmer.experiments.protocols import prepare
 from pmer.experiments.protocols.request import Request
 from pmer.experiments.scoring.metrics import (
     accuracy,
-    majority_level,
-    matched_classes,
-    unweighted_recall,
 )
 from pmer.experiments.scoring.trials import FIVE_EMOTIONS
 from pmer.experiments.stages.plda import train_space
@@ -34,8 +31,10 @@ from pmer.experiments.stages.ubm import train_ubm
 from pmer.io.cache import Cache
 from pmer.parallel import Workers
 from pmer.speech.clustering import Clustering, cluster
+from pmer.speech.clustering import Request as Count
 from pmer.speech.emotion_space import EmotionSpace
 from pmer.speech.features import extractor
+from pmer.speech.joint.classifier import Classifier
 from scripts import speech_baselines as baselines
 from scripts.tables import command, table
 
@@ -52,7 +51,7 @@ DEFAULT, PAPER = load_settings("default"), load_settings("paper")
 class Fold:
     """A trained model, and clips for it to cluster."""
 
-    space: EmotionSpace
+    space: EmotionSpace | Classifier
     settings: Settings
     vectors: Array
     emotions: Array
@@ -65,7 +64,7 @@ class Fold:
 
     def cluster(self, known: bool, *, k_given: bool = True) -> Clustering:
         speakers, k = self.speakers if known else None, len(set(self.emotions)) if k_given else None
-        return cluster(self.space, self.vectors, speakers, self.settings.cluster, k=k)
+        return cluster(self.space, self.vectors, speakers, self.settings.cluster, Count(k))
 
     def accuracy(self, known: bool, *, k_given: bool = True) -> float:
         return accuracy(self.emotions, self.cluster(known, k_given=k_given).labels)
@@ -99,17 +98,12 @@ def ablations() -> dict[str, str]:
     changes: dict[str, dict[str, Any]] = {
         "Nothing": {},
         "The summary": {"speech_features.statistics": False},
-        "Prosody in the frames": {"speech_features.prosody": False},
         "The supervector": {"ubm.components": 0},
-        "The shrunk PLDA, for the paper's, which finds no voices": {"plda.method": "em"},
         "Centring the training speakers": {"plda.centre_speakers": False},
         "Centring the test speakers": {"cluster.centre_speakers": "never"},
         "Finding voices": {"cluster.find_voices": False},
         "Self-training": {"cluster.adaptation": 0},
-        "Refinement": {"cluster.refine": False},
-        "Self-training and refinement": {"cluster.adaptation": 0, "cluster.refine": False},
-        "Ward, for average linkage": {"cluster.linkage": "average"},
-        "Ward, for complete linkage": {"cluster.linkage": "complete"},
+        "Inferring again with k": {"cluster.refine": False},
     }
     rows = []
     for name, change in changes.items():
@@ -119,7 +113,7 @@ def ablations() -> dict[str, str]:
 
 
 def collections() -> dict[str, str]:
-    """Test sets in which speaker ids mislead, or one emotion outnumbers the rest."""
+    """Test sets in which speaker ids mislead."""
     always = DEFAULT.changed({"cluster.centre_speakers": "always"})
     rows = []
     for name, draw in (
@@ -139,27 +133,38 @@ def collections() -> dict[str, str]:
             ],
         )
         rows.append([name, *map(_joined, means)])
+    return {"ids": table(["Test set", *COLUMNS], rows)}
 
-    def lopsided(fold: Fold) -> list[float]:
-        labels = [fold.cluster(known).labels for known in (False, True)]
-        scores = [f(fold.emotions, each) for f in (accuracy, unweighted_recall) for each in labels]
-        return [*scores, majority_level(fold.emotions)]
 
-    means = _over_draws(_mostly_neutral, lopsided)
-    parts = {"Accuracy": slice(2), "Unweighted recall": slice(2, 4), "One cluster": slice(4, 5)}
-    return {
-        "ids": table(["Test set", *COLUMNS], rows),
-        "lopsided": table(
-            ["Measure", *COLUMNS], [[n, *map(_joined, means[:, at])] for n, at in parts.items()]
-        ),
-    }
+def unseen() -> dict[str, str]:
+    """Happy against anxious, under models that saw only neutral, angry and sad speech."""
+    rows = []
+    for name in ("paper", "default", "encoder"):
+        scores = [
+            [
+                np.mean(
+                    [
+                        fold.only(np.isin(fold.emotions, ["happy", "anxious"])).accuracy(False)
+                        for fold in _folds(
+                            replace(load_settings(name), seed=seed), column, system=1
+                        )
+                    ]
+                )
+                for seed in SEEDS
+            ]
+            for column in COLUMNS
+        ]
+        rows.append(
+            [f"`{name}`", *map(_spread, np.array(scores)), *_percents([np.mean(scores).item()])]
+        )
+    return {"unseen": table(["System", *COLUMNS, "Mean"], rows)}
 
 
 def counts() -> dict[str, str]:
     """With the number of clusters estimated and given, on every subset of the emotions."""
     rows = []
     for known in (False, True):
-        for size in (1, 2, 3, 5):
+        for size in (1, 2, 5):
             cells = []
             for column in COLUMNS:
                 subsets = [
@@ -171,46 +176,6 @@ def counts() -> dict[str, str]:
                 cells.append(_joined(np.mean(scores, 0)))
             rows.append([f"{size}, speakers {'known' if known else 'unknown'}", *cells])
     return {"counts": table(["Emotions", *COLUMNS], rows)}
-
-
-def confidence() -> dict[str, str]:
-    """Accuracy against confidence and typicality, and how often a hint is right."""
-    edges = (0, 0.5, 0.7, 0.9, 1)
-    names = ["Confidence under 0.5", "0.5 to 0.7", "0.7 to 0.9", "0.9 and over"]
-    names += ["A cluster's five most typical clips", "All clips", "Hint is the clip's emotion"]
-    columns = []
-    for column in COLUMNS:
-        clips = []
-        for fold in _folds(DEFAULT, column):
-            found = fold.cluster(False)
-            typical = np.zeros(len(found.labels), bool)
-            for members in positions_by_value(found.labels).values():
-                typical[members[np.argsort(-found.typicality[members])[:5]]] = True
-            right = matched_classes(fold.emotions, found.labels) == fold.emotions
-            hinted = found.hints[found.labels] == fold.emotions
-            clips.append([right, typical, hinted, np.digitize(found.confidence, edges[1:-1])])
-        right, typical, hinted, band = map(np.concatenate, zip(*clips, strict=True))
-        cells = [
-            f"{100 * right[at].mean():.0f} ({100 * at.mean():.0f})" if at.any() else "–"
-            for at in band == np.arange(len(edges) - 1)[:, None]
-        ]
-        columns.append([*cells, *(_joined([x.mean()]) for x in (right[typical], right, hinted))])
-    return {"confidence": table(["Clips", *COLUMNS], zip(names, *columns, strict=True))}
-
-
-def corpora() -> dict[str, str]:
-    """Every direction across the corpora, and two training corpora at once."""
-    rows = []
-    for sources in (*combinations(CORPORA, 1), *combinations(CORPORA, 2)):
-        source, cells = " + ".join(sources), []
-        for target in CORPORA:
-            if target in sources:
-                cells.append("–")
-                continue
-            column = [f"{source} → {target}"]
-            cells.append(_joined(_accuracies(DEFAULT, k, column).mean() for k in (False, True)))
-        rows.append([source, *cells])
-    return {"corpora": table(["Trained on", *CORPORA], rows)}
 
 
 @cache
@@ -257,13 +222,15 @@ def _vectors(settings: Settings, column: str) -> list[UtteranceSplit]:
 
 
 @cache
-def _spaces(settings: Settings, column: str) -> list[tuple[UtteranceSplit, EmotionSpace]]:
+def _spaces(
+    settings: Settings, column: str, system: int
+) -> list[tuple[UtteranceSplit, EmotionSpace | Classifier]]:
     splits = _vectors(replace(settings, plda=DEFAULT.plda), column)
-    return [(split, train_space(split, _dataset().systems[0], settings)) for split in splits]
+    return [(split, train_space(split, _dataset().systems[system], settings)) for split in splits]
 
 
-def _folds(settings: Settings, column: str) -> Iterator[Fold]:
-    for split, space in _spaces(replace(settings, cluster=DEFAULT.cluster), column):
+def _folds(settings: Settings, column: str, system: int = 0) -> Iterator[Fold]:
+    for split, space in _spaces(replace(settings, cluster=DEFAULT.cluster), column, system):
         test = np.flatnonzero(split.roles == "test")
         vectors, speakers = (
             split.items.vectors.take(test)[:],
@@ -334,15 +301,6 @@ def _one_speaker(fold: Fold, rng: np.random.Generator) -> Fold:
     return fold.only(fold.speakers == rng.choice(np.unique(fold.speakers)))
 
 
-def _mostly_neutral(fold: Fold, rng: np.random.Generator) -> Fold:
-    """All the neutral clips, and equally many of each other emotion to make up 30%."""
-    clips = positions_by_value(fold.emotions)
-    neutral = clips.pop("neutral")
-    each = round(len(neutral) * 3 / 7 / len(clips))
-    others = [rng.permutation(own)[:each] for own in clips.values()]
-    return fold.only(np.sort(np.concatenate([neutral, *others])))
-
-
 def _percents(shares: Iterable[float]) -> list[str]:
     return [f"{100 * share:.1f}" for share in shares]
 
@@ -356,7 +314,7 @@ def _joined(shares: Iterable[float]) -> str:
     return " / ".join(f"{100 * share:.0f}" for share in shares)
 
 
-main = command(__doc__, PAGE, systems, ablations, collections, counts, confidence, corpora)
+main = command(__doc__, PAGE, systems, ablations, collections, unseen, counts)
 
 if __name__ == "__main__":
     main()

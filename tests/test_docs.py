@@ -32,6 +32,7 @@ def readers_files(here, speech_corpus, music_corpus):
     write("labelled.csv", renamed(speech_corpus / "manifest.csv"))
     write("ratings.csv", renamed(music_corpus / "ratings.csv"))
     write("mine.csv", "song,listener,valence,arousal,scale_low,scale_high\nintro,me,0.5,0,-1,1\n")
+    write("labels.csv", "id,emotion\nann/000,calm\nann/001,cross\n")
     write("more.csv", "song,valence,arousal\nsynthetic0001,2,8\n")
     pmer("prepare", "custom_speech", "labelled.csv", "data.h5")
     pmer("extract-features", "data.h5", "feats.h5")

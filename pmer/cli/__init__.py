@@ -42,16 +42,18 @@ class _Main(click.Group):
 )
 @click.version_option(__version__, prog_name="pmer")
 def main() -> None:
-    """Emotion in audio: group speech by emotion, and predict how one listener hears music.
+    """Emotion in audio: name and group it in speech, and predict how one listener hears music.
 
     \b
+    pmer speech predict recordings/ -o emotions.csv
     pmer speech cluster recordings/ -o clusters.csv
     pmer music predict music/ -o moods.csv
 
     Exit status: 0 done, 1 failed, 2 wrong usage, 3 done but some files were skipped.
     """
     log = logging.getLogger("pmer")
-    log.handlers, log.level = [logging.StreamHandler(sys.stderr)], logging.INFO
+    log.handlers = [logging.StreamHandler(sys.stderr)]
+    log.setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
 
 

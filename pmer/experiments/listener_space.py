@@ -8,9 +8,9 @@ from scipy.spatial.distance import cdist
 from pmer.arrays import Array
 from pmer.core.linkage import Method, cut, linkage
 from pmer.core.plda import log_likelihood_ratios, number_classes, ratio_terms, train_plda
+from pmer.core.shrunk_plda import train_shrunk_plda
 from pmer.speech.scaling import Scaling, fit_scaling
 from pmer.speech.settings import PldaSettings
-from pmer.speech.shrunk_plda import train_shrunk_plda
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ _TAGS = {
     "Clusters": "clusters",
     "ColumnMap": "column-map",
     "Dataset": "dataset",
-    "EmotionSpace": "emotion-space",
     "Episode": "episode",
     "FeatureTable": "features",
     "FrontEnd": "front-end",
@@ -74,6 +73,8 @@ def from_format_1(node: Any, used: list[str]) -> Any:
     if node.tag == "EmotionSpace" and _task(used) == "music":
         kept = ("mean", "transform", "variances", "scaling")
         return Record("listener-space", {key: fields[key] for key in kept})
+    if node.tag == "EmotionSpace":
+        return _emotion_space(fields)
     if node.tag == "Signature" and fields["source"] == "audio":
         fields |= {"extractor": _task(used), "version": 1}
     return Record(_TAGS[node.tag], fields)
@@ -101,6 +102,20 @@ def _vector_split(fields: dict[str, Any]) -> Record:
     split |= {key: fields[key] for key in ("vectors", "ids")}
     split |= {"listeners": classes, "campaigns": fields["corpora"], "offsets": offsets}
     return Record("listener-split", split)
+
+
+def _emotion_space(fields: dict[str, Any]) -> Record:
+    """The default's PLDA was a ridge regression on the classes, kept in diagonal form."""
+    kept = {key: fields[key] for key in ("classes", "mean")}
+    if fields["scaling"] is None:
+        kept |= {key: fields[key] for key in ("transform", "variances", "class_scores")}
+        return Record("emotion-space", kept)
+    scores = fields["class_scores"] - fields["class_scores"].mean(axis=1, keepdims=True)
+    scores /= (fields["class_means"] @ scores).trace() / (len(scores.T) - 1)
+    slopes, centres = (fields["transform"] @ scores).astype("f4"), fields["class_means"] @ scores
+    kept |= {key: fields[key] for key in ("scaling", "voice_space")}
+    heads = {"relative": slopes, "absolute": slopes, "bias": 0 * slopes[0], "centres": centres}
+    return Record("emotion-classifier", kept | heads)
 
 
 def _task(used: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""Grouping speech by emotion."""
+"""Naming and grouping the emotions in speech."""
 
 import lazy_loader
 

@@ -1,5 +1,12 @@
+from .adapted import AdaptedModel as AdaptedModel
+from .adapted import load as load
 from .clusters import Clusters as Clusters
+from .emotions import Emotions as Emotions
+from .jobs import adapt as adapt
 from .jobs import cluster as cluster
+from .jobs import embed as embed
+from .jobs import predict as predict
+from .jobs import suggest as suggest
 from .jobs import train as train
 from .model import SpeechModel as SpeechModel
-from .model import load as load
+from .suggestions import Suggestions as Suggestions

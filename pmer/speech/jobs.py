@@ -1,25 +1,43 @@
-"""Training a speech model and clustering with it."""
+"""The everyday jobs on speech.
 
-from collections.abc import Iterable, Mapping, Sequence
+`turns` is a file or folder of turns, and `split_channels` takes each channel as a speaker.
+`changes` are "cluster.key=value" texts that override the model's settings.
+"""
+
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from os.path import normpath
+from os import PathLike
 from pathlib import Path
+from typing import TypedDict, Unpack
 
 import numpy as np
 
-from pmer.arrays import Array, texts
 from pmer.config import Settings, load_settings
-from pmer.data.recordings import Recordings
+from pmer.data.embeddings import Vectors
+from pmer.data.labels import Labels, labelled, renamed_emotions
 from pmer.data.sources import Pathlike, Sources, read_recordings
-from pmer.errors import PmerError, UsageError
+from pmer.errors import PmerError, whole
 from pmer.parallel import Workers
-from pmer.speech import clustering
+from pmer.speech.adapted import AdaptedModel, AnyModel
+from pmer.speech.clustering import Request
 from pmer.speech.clusters import Clusters
-from pmer.speech.model import SpeechModel, load
-from pmer.speech.turns import cut_at_pauses
+from pmer.speech.collection import Collection
+from pmer.speech.emotion_space import classifier_of
+from pmer.speech.emotions import Emotions
+from pmer.speech.labels import LabelSource, label_table, labels_of
+from pmer.speech.model import SpeechModel
+from pmer.speech.suggestions import Suggestions
+from pmer.speech.turns import find_turns
 
-# By id, or in the order of the rows, keys or files that were given.
-Labels = Mapping[str, str] | Sequence[str] | Array
+_SPEECH_SHARE = 0.9  # of its training clips; a model of cries or laughs must not skip them
+
+
+class Options(TypedDict, total=False):
+    speakers: Labels | None
+    turns: Pathlike | None
+    split_channels: bool
+    changes: Iterable[str]
+    jobs: int | None
 
 
 def train(
@@ -27,88 +45,101 @@ def train(
     *,
     emotions: Labels | None = None,
     speakers: Labels | None = None,
+    rename: Mapping[str, str] | None = None,
     config: str | Path | Settings = "default",
     jobs: int | None = None,
 ) -> SpeechModel:
     """Train on labelled speech. Several tables or Kaldi directories count as several corpora."""
     settings, workers = load_settings(config), Workers(jobs)
     clips = read_recordings(recordings, as_corpora=True)
-    clips = _labelled(clips, recordings, emotions=emotions, speakers=speakers)
+    clips = labelled(clips, recordings, emotions=emotions, speakers=speakers)
     if len(unlabelled := clips.ids[clips.emotions == ""]):
         raise PmerError(
             f"{len(unlabelled)} of {len(clips)} recordings, such as {unlabelled[0]}, have no "
             "emotion: give a CSV with an emotion column, a Kaldi utt2emo, or --emotion-folders"
         )
-    return SpeechModel.fit(cut_at_pauses(clips, workers), settings, workers)
+    found = find_turns(renamed_emotions(clips, rename), workers)
+    model = SpeechModel.fit(found.clips, settings, workers)
+    return replace(model, takes_speech_only=bool(np.mean(found.causes == "") >= _SPEECH_SHARE))
+
+
+def predict(
+    recordings: Sources,
+    model: AnyModel = None,
+    *,
+    labels: LabelSource | None = None,
+    **options: Unpack[Options],
+) -> Emotions:
+    """Each clip's emotion, with a probability for each name."""
+    collection, given = _hear(recordings, model, labels, options)
+    return collection.predict(given)
 
 
 def cluster(
     recordings: Sources,
-    model: SpeechModel | Pathlike | None = None,
+    model: AnyModel = None,
     *,
     k: int | None = None,
     min_k: int | None = None,
     max_k: int | None = None,
     threshold: float | None = None,
-    speakers: Labels | None = None,
-    changes: Iterable[str] = (),
-    jobs: int | None = None,
+    labels: LabelSource | None = None,
+    **options: Unpack[Options],
 ) -> Clusters:
-    """Group clips by emotion. Without `k` or a `threshold`, the number of groups is estimated.
+    """Group clips by emotion. Without `k` or a `threshold`, the number of groups is estimated."""
+    request = Request(k, min_k, max_k, threshold)
+    collection, given = _hear(recordings, model, labels, options)
+    return collection.cluster(given, request)
 
-    `changes` are "cluster.key=value" texts that override the model's settings.
-    """
-    if k is not None and (min_k, max_k, threshold) != (None, None, None):
-        raise UsageError("give the number of clusters, or bounds and a threshold, but not both")
-    if min_k and max_k and min_k > max_k:
-        raise UsageError(f"the least number of clusters, {min_k}, is above the most, {max_k}")
-    model, workers = model if isinstance(model, SpeechModel) else load(model), Workers(jobs)
-    settings = model.training.settings.overridden(changes, only="cluster")
-    clips = cut_at_pauses(
-        _labelled(read_recordings(recordings), recordings, speakers=speakers), workers
+
+def suggest(
+    recordings: Sources,
+    model: AnyModel = None,
+    *,
+    count: int = 25,
+    labels: LabelSource | None = None,
+    **options: Unpack[Options],
+) -> Suggestions:
+    """The clips whose labels would teach the model most."""
+    wanted = whole(count, "count") or 1
+    heard, given = _hear(recordings, model, labels, options)
+    chosen = heard.next_to_label(given, wanted, heard.errors == "")
+    return Suggestions(**heard.parts(), chosen=chosen)
+
+
+def adapt(
+    labels: LabelSource, recordings: Sources, model: AnyModel = None, **options: Unpack[Options]
+) -> AdaptedModel:
+    """A model that keeps the labels. On an adapted model, this adds to its own."""
+    heard, given = _hear(recordings, model, labels, options, strict=True)
+    classifier_of(heard.model.base.space)
+    if not given:
+        raise PmerError("there are no labels to adapt to: fill in the emotion column")
+    skipped = {heard.ids[row]: heard.errors[row] for row in given if heard.errors[row]}
+    return heard.model.with_labels(heard.labelled(given), skipped)
+
+
+def embed(
+    recordings: Sources, model: AnyModel = None, *, space: bool = False, **options: Unpack[Options]
+) -> Vectors:
+    """Each clip's vector or, with `space`, its point in the model's emotion space."""
+    heard, _ = _hear(recordings, model, None, options)
+    project = heard.model.base.space.project
+    blocks = map(project, heard.vectors.blocks()) if space else [heard.vectors[:]]
+    return Vectors(heard.ids[heard.rows], np.concatenate([*blocks]), heard.skipped)
+
+
+def _hear(
+    recordings: Sources,
+    model: AnyModel,
+    labels: LabelSource | None,
+    options: Options,
+    strict: bool = False,
+) -> tuple[Collection, dict[int, str]]:
+    clips = labelled(
+        read_recordings(recordings), recordings, speakers=options.pop("speakers", None)
     )
-    features = model.features_of(clips, workers)
-    rows = np.flatnonzero(features.usable)
-    vectors = model.vectors_of(features, rows, workers)
-    known = clips.voices[rows].astype(str) if any(clips.speakers[rows]) else None
-    found = clustering.cluster(
-        model.space,
-        vectors,
-        known,
-        settings.cluster,
-        k=k,
-        min_k=min_k,
-        max_k=max_k,
-        threshold=threshold,
-    )
-    return Clusters(clips, features.seconds, features.errors, found)
-
-
-def _labelled(clips: Recordings, given: Sources, **columns: Labels | None) -> Recordings:
-    for name, labels in columns.items():
-        if labels is None:
-            continue
-        if not isinstance(labels, Mapping):
-            labels = dict(zip(_ids_as_given(clips, given, len(labels)), labels, strict=True))
-        if unknown := set(labels) - set(clips.ids):
-            raise PmerError(f"{name} are given for {min(unknown)}, which is no recording's id")
-        clips = replace(clips, **{name: texts(labels.get(key, "") for key in clips.ids)})  # type: ignore[arg-type]
-    return clips
-
-
-def _ids_as_given(clips: Recordings, given: Sources, count: int) -> Iterable[str]:
-    if count != len(clips):
-        raise PmerError(f"there are {len(clips)} recordings, but {count} labels")
-    if isinstance(given, np.ndarray | Recordings):
-        return clips.ids
-    if isinstance(given, Mapping):
-        return map(str, given)
-    id_of = dict(zip(clips.paths, clips.ids, strict=True))
-    paths = (
-        [normpath(Path(path).absolute()) for path in given]
-        if isinstance(given, list | tuple)
-        else []
-    )
-    if set(paths) != set(id_of):
-        raise PmerError("a folder or table has no order of its own: give its labels as {id: label}")
-    return map(id_of.__getitem__, paths)
+    if isinstance(labels, str | PathLike):
+        label_table(labels)  # its faults show before the long work
+    collection = Collection.of(clips, model, Workers(options.pop("jobs", None)), **options)  # type: ignore[misc]
+    return collection, labels_of(collection, clips, labels, strict)

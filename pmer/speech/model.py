@@ -7,7 +7,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from pmer import starter
 from pmer.arrays import Array
 from pmer.config import Settings
 from pmer.core.gmm import Gmm
@@ -18,12 +17,12 @@ from pmer.data.recordings import Recordings
 from pmer.data.sources import Pathlike
 from pmer.data.training import Training
 from pmer.errors import PmerError
-from pmer.io import archive
 from pmer.io.rows import Rows, spooled
 from pmer.parallel import Workers
 from pmer.speech import emotion_space
 from pmer.speech.emotion_space import EmotionSpace
-from pmer.speech.features import extractor
+from pmer.speech.features import extractor, print_columns
+from pmer.speech.joint.classifier import Classifier
 
 SECTIONS = ("seed", "speech_features", "ubm", "supervector", "plda", "cluster")
 
@@ -34,7 +33,8 @@ class SpeechModel:
 
     training: Training
     ubm: Gmm | None
-    space: EmotionSpace
+    space: EmotionSpace | Classifier
+    takes_speech_only: bool = False  # it skips music and noise
 
     @classmethod
     def fit(cls, clips: Recordings, settings: Settings, workers: Workers) -> "SpeechModel":
@@ -56,11 +56,6 @@ class SpeechModel:
 
     def save(self, path: Pathlike, *, force: bool = False) -> None:
         self.training.save(Path(path), self, force)
-
-
-def load(path: Pathlike | None = None) -> SpeechModel:
-    """Without a path, the starter model."""
-    return archive.load(Path(path or starter.SPEECH), SpeechModel)[0]
 
 
 @dataclass(frozen=True)
@@ -130,15 +125,18 @@ def utterance_vectors(
     return spooled(workers.map(vectors, Shards(features, rows), "Supervectors", threads=True))
 
 
-def train_space(utterances: Utterances, settings: Settings) -> EmotionSpace:
+def train_space(utterances: Utterances, settings: Settings) -> EmotionSpace | Classifier:
     speakers, corpora = utterances.speakers, utterances.corpora
+    width, summary_size = utterances.vectors.width, utterances.summary_size
     return emotion_space.train(
         utterances.vectors[:],
         utterances.emotions.astype(str),
         speakers.astype(str) if any(speakers) else None,
         settings.plda,
-        summary_size=utterances.summary_size,
-        own_summary=utterances.from_audio and settings.speech_features.statistics,
+        summary_size=summary_size,
+        print_columns=print_columns(settings.speech_features, width, summary_size)
+        if utterances.from_audio
+        else None,
         corpora=corpora.astype(str) if any(corpora) else None,
         seed=settings.seed,
     )

@@ -34,9 +34,11 @@ class Scaling:
         sizes = np.array([len(self.deviations) - self.summary_size, self.summary_size])
         return np.repeat(np.maximum(sizes, 1) ** -0.5, sizes).astype(np.float32)
 
-    def gains_for(self, scaled: Array) -> Array:
-        """The factors that give other recordings' scaled columns the training set's variances."""
-        prior = 10  # rows' worth of belief that the variances have not changed
+    def gains_for(self, scaled: Array, prior: int) -> Array:
+        """The factors that give other recordings' scaled columns the training set's variances.
+
+        `prior` is the rows' worth of belief that the variances have not changed.
+        """
         variances = _variances(scaled / self.weights, self.summary_size)
         variances = (len(scaled) * variances + prior) / (len(scaled) + prior)
         return (variances**-0.5).astype(np.float32)

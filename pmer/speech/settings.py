@@ -32,9 +32,10 @@ class SupervectorSettings:
 
 @dataclass(frozen=True)
 class PldaSettings:
-    # shrinkage: closed form on standardised vectors; em: Prince and Elder's; none: the baseline
+    # shrinkage: ridge classifiers and joint inference; em: Prince and Elder's PLDA and the paper's
+    # tree; none: the baseline
     method: Literal["shrinkage", "em", "none"] = "shrinkage"
-    rank: int = 32  # most columns of F; it never has more than classes - 1
+    rank: int = 32  # em, and listeners: most columns of F; it never has more than classes - 1
     within_rank: int = 40  # em: columns of G
     iterations: int = 10  # em
     shrinkage: float = 0.5  # shrinkage: the ridge, as a multiple of a vector's squared length
@@ -46,6 +47,7 @@ class ClusterSettings:
     linkage: Literal["ward", "average", "complete"] = "ward"
     # Take out each speaker's mean. auto: as far as the means do not look like emotions
     centre_speakers: Literal["auto", "always", "never"] = "auto"
-    find_voices: bool = True  # group clips without a speaker id by voice, and centre those groups
-    adaptation: float = 0.65  # 0 to 1: the say of the unlabelled recordings' own structure
-    refine: bool = True  # move clips between clusters by a Gaussian mixture started from the cut
+    # The rest are for joint inference alone.
+    find_voices: bool = True  # group clips by voice, to judge each against its voice's others
+    adaptation: float = 0.65  # 0 to 1: the weight of self-training on the recordings themselves
+    refine: bool = True  # given a number of clusters, infer again; else cut the tree

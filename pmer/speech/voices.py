@@ -8,11 +8,12 @@ from pmer.arrays import Array
 from pmer.core.algebra import group_means, mean_square, one_hot, renumber, unit_rows, whitening
 from pmer.core.linkage import cut, linkage
 
-_COLUMNS = 159  # of a voice print; pmer's own summary ends in that many of mean spectra
+_COLUMNS = 159  # of a voice print that has to be sought in other programs' vectors
 _MOST_CLIPS = 2000
 _LEAST_BETWEEN = 0.05  # of the variance of those columns must lie between speakers
 _FEWEST_CLIPS = 6  # for each voice, on average
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50, 64, 80, 100)
+_FINER_COUNTS = (4, 7, 12, 20)
 # The silhouette that splitting one speaker's clips reaches; it is higher with fewer columns.
 _ONE_VOICE = 0.11
 _TRAINING_SHRINKAGE, _OWN_SHRINKAGE = 0.15, 3.0  # of the covariance within a voice
@@ -32,27 +33,15 @@ class VoiceSpace:
         return rows[:, self.columns]
 
 
-@dataclass(frozen=True)
-class Voices:
-    """The voices of some recordings, as a linear rule."""
-
-    mean: Array
-    weights: Array  # columns × voices
-
-    def assign(self, prints: Array) -> Array:
-        return ((prints - self.mean) @ self.weights).argmax(axis=1)
-
-
 def train_voice_space(
-    rows: Array, classes: Array, speakers: Array, own_summary: bool
+    rows: Array, classes: Array, speakers: Array, columns: Array | None
 ) -> VoiceSpace | None:
     """None unless speakers differ. `speakers` are numbered from 0, and −1 where unknown.
 
     Without two known speakers, the voices in what the classes leave unexplained stand in.
     """
-    columns = np.arange(rows.shape[1])[-_COLUMNS:]
-    if not own_summary and rows.shape[1] > _COLUMNS:
-        columns = _telling_columns(rows, classes, speakers)
+    if columns is None:
+        columns = _voice_columns(rows, classes, speakers)
     prints = rows[:, columns]
     if speakers.max() < 1:
         step = -(-len(rows) // _MOST_CLIPS)
@@ -61,19 +50,18 @@ def train_voice_space(
             columns, prints.std(axis=0)[:, None] * whitening(residuals, _OWN_SHRINKAGE)
         )
         emotions = one_hot(classes[::step])
-        speakers = renumber(find_voices(rough, residuals, emotions).assign(residuals))
+        speakers = find_voices(rough, residuals, emotions)[0]
         prints = prints[::step]
     prints, speakers = prints[speakers >= 0], speakers[speakers >= 0]
     residuals = prints - group_means(prints, speakers)[speakers]
     chance = speakers.max() / len(prints)
     if residuals.var(axis=0).sum() >= (1 - chance - _LEAST_BETWEEN) * prints.var(axis=0).sum():
         return None
-    return VoiceSpace(
-        columns, prints.std(axis=0)[:, None] * whitening(residuals, _TRAINING_SHRINKAGE)
-    )
+    transform = prints.std(axis=0)[:, None] * whitening(residuals, _TRAINING_SHRINKAGE)
+    return VoiceSpace(columns, transform.astype(np.float16))  # it is most of a model's size
 
 
-def _telling_columns(rows: Array, classes: Array, speakers: Array) -> Array:
+def _voice_columns(rows: Array, classes: Array, speakers: Array) -> Array:
     """Those that speakers explain most of; without speakers, those that emotions explain least."""
     residuals = rows - group_means(rows, classes)[classes]
     if speakers.max() > 0:
@@ -83,40 +71,41 @@ def _telling_columns(rows: Array, classes: Array, speakers: Array) -> Array:
     return np.sort(np.argsort(-shares, kind="stable")[:_COLUMNS])
 
 
-def find_voices(space: VoiceSpace, prints: Array, emotions: Array) -> Voices:
-    """`emotions` are the clips' points in the emotion space."""
-    mean = prints.mean(axis=0)
-    centred = prints - mean
-    deviations = centred.std(axis=0)
-    whiten = space.transform / np.maximum(deviations, 1e-3 * deviations.mean() + 1e-20)[:, None]
-    white, emotions = centred @ whiten, emotions - emotions.mean(axis=0)
+def find_voices(space: VoiceSpace, prints: Array, emotions: Array) -> tuple[Array, list[Array]]:
+    """Each clip's likeliest voice, and other groupings from coarse to fine.
 
-    points = unit_rows(white @ _damping(white, emotions, _FIRST_DAMPING))
-    voices, best = np.zeros(len(prints), int), _ONE_VOICE * np.sqrt(_COLUMNS / len(mean))
-    counts = [count for count in _COUNTS if count * _FEWEST_CLIPS <= len(prints)]
-    tree = linkage(points) if counts else np.empty((0, 4))
+    `emotions` are the clips' scores for each class.
+    """
+    voices = np.zeros(len(prints), int)
+    if not (counts := [count for count in _COUNTS if count * _FEWEST_CLIPS <= len(prints)]):
+        return voices, [voices]
+    centred = prints - prints.mean(axis=0)
+    deviations = centred.std(axis=0)
+    white = centred / np.maximum(deviations, 1e-3 * deviations.mean() + 1e-20) @ space.transform
+    emotions = emotions - emotions.mean(axis=0)
+
+    points = unit_rows(_damped(white, emotions, _FIRST_DAMPING))
+    tree, best = linkage(points), _ONE_VOICE * np.sqrt(_COLUMNS / prints.shape[1])
     for count in counts:
         candidate = _reassign(points, cut(tree, count))
         if (merit := _merit(points, emotions, candidate)) > best:
             voices, best = candidate, merit
-    if not voices.any():
-        return Voices(mean, np.zeros((len(mean), 1), np.float32))
 
     # These recordings' own variation within a voice is now known, and sharpens the boundaries.
-    sharpen = whitening(white - group_means(white, voices)[voices], _OWN_SHRINKAGE)
+    white = white @ whitening(white - group_means(white, voices)[voices], _OWN_SHRINKAGE)
     emotions = emotions - group_means(emotions, voices)[voices]
-    sharpen = sharpen @ _damping(white @ sharpen, emotions, _SECOND_DAMPING)
-    points = unit_rows(white @ sharpen)
-    centres = unit_rows(group_means(points, _reassign(points, voices)))
-    return Voices(mean, whiten @ (sharpen @ centres.T))
+    points = unit_rows(_damped(white, emotions, _SECOND_DAMPING))
+    tree = linkage(points)
+    cuts = [_reassign(points, cut(tree, min(count, counts[-1]))) for count in _FINER_COUNTS]
+    return _reassign(points, voices), cuts
 
 
-def _damping(prints: Array, emotions: Array, strength: float) -> Array:
-    """A transform that shrinks the directions in which the prints follow the emotions."""
-    slopes = (emotions @ whitening(emotions, 1e-6)).T @ prints / len(prints)
+def _damped(prints: Array, emotions: Array, strength: float) -> Array:
+    """The prints, shrunk in the directions in which they follow the emotions."""
+    slopes = (emotions @ whitening(emotions, 1e-4)).T @ prints / len(prints)
     _, sizes, axes = np.linalg.svd(slopes, full_matrices=False)
     kept = (1 + strength * sizes**2 * prints.shape[1] / mean_square(prints)) ** -0.5
-    return (np.eye(prints.shape[1]) - (axes.T * (1 - kept)) @ axes).astype(np.float32)
+    return (prints - (prints @ axes.T * (1 - kept)) @ axes).astype(np.float32)
 
 
 def _reassign(points: Array, voices: Array) -> Array:

@@ -4,10 +4,10 @@ from os import PathLike
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
-SPEECH = FOLDER / "speech.h5"
+SPEECH = FOLDER / "speech-general.h5"
 MUSIC = FOLDER / "music.h5"
 _FILES = {
-    "speech": {"general": SPEECH, "light": SPEECH},
+    "speech": {name: FOLDER / f"speech-{name}.h5" for name in ("general", "light")},
     "music": {"general": MUSIC, "light": MUSIC},
 }
 

@@ -1,3 +1,4 @@
+import os
 import shutil
 import sys
 
@@ -30,7 +31,10 @@ def cluster(speech_model):
 
 def test_clusters_follow_the_emotions_of_a_new_speaker(clips, cluster):
     rows = cluster(clips, "-k", 3)
-    assert list(rows[0])[:3] == ["id", "cluster", "confidence"] and list(rows[0])[-1] == "error"
+    assert list(rows[0])[:3] == ["id", "cluster", "confidence"] and list(rows[0])[-2:] == [
+        "error",
+        "voice",
+    ]
     labels = np.array([int(row["cluster"]) for row in rows])
     assert accuracy(np.tile(EMOTIONS, 6), labels) > 0.85
     assert all(0 <= float(row["confidence"]) <= 1 for row in rows)
@@ -38,9 +42,19 @@ def test_clusters_follow_the_emotions_of_a_new_speaker(clips, cluster):
     assert rows[1]["emotion_hint"] == "angry"
 
 
-def test_the_starter_model_needs_no_options(clips):
-    process(*PROGRAM, "speech", "cluster", clips, "-o", "c.csv")
-    assert len({row["cluster"] for row in read_csv("c.csv")}) > 1
+@pytest.mark.parametrize(("options", "least"), [((), 0.9), (("--model", "light"), 0.75)])
+def test_the_starters_name_real_speech(here, real_data, options, least):
+    """They have met these clips, so this checks the files and their features, not accuracy."""
+    truth = {"W": "angry", "A": "anxious", "F": "happy", "N": "neutral", "T": "sad"}
+    files = [path for path in sorted(real_data.glob("emodb/wav/*")) if path.stem[5] in truth][::3]
+    process(*PROGRAM, "speech", "cluster", *files, "-o", "c.csv", *options)
+    assert np.mean([r["emotion_hint"] == truth[r["id"][5]] for r in read_csv("c.csv")]) > least
+
+
+def test_audiobooks_are_neutral(here, real_data):
+    files = sorted(real_data.glob("librispeech/*/*.flac"))[::3]
+    pmer("speech", "predict", *files, "-o", "e.csv")
+    assert np.mean([row["emotion"] == "neutral" for row in read_csv("e.csv")]) > 0.9
 
 
 def test_bad_files_keep_their_rows_and_change_no_other(clips, cluster):
@@ -116,8 +130,8 @@ def test_names_stay_text_in_the_table_and_the_page(here, cluster):
     rows = cluster("clips", "--report", "r.html")
     page = (here / "r.html").read_text()
     assert [row["id"] for row in rows] == ["<img src=x>", "'=1+1"]
-    assert "&lt;img src=x&gt;" in page and "<img src=x>" not in page
-    assert page.count('<audio controls src="data:audio/mpeg') == 2
+    assert r"\u003cimg src=x\u003e" in page and "<img src=x>" not in page
+    assert page.count("data:audio/mpeg") == 2
 
 
 def test_inputs_and_files_of_another_kind_are_not_replaced(clips, here, speech_model, cluster):
@@ -183,14 +197,61 @@ def test_several_corpora_may_share_ids(here):
     assert "trained on 90 recordings" in pmer("info", "m.h5").stdout
 
 
-def test_without_the_extra_the_encoder_gives_the_install_command(speech_corpus, here):
+def test_the_default_runs_without_torch(clips):
     blocked = "import sys; sys.modules['torch'] = None; from pmer.cli import main; main()"
-    train = "speech", "train", speech_corpus / "manifest.csv", "-o", "m.h5", "--config", "encoder"
-    assert '".[encoder]"' in process(sys.executable, "-c", blocked, *train, status=1).stderr
+    done = process(sys.executable, "-c", blocked, "speech", "predict", clips, "-o", "e.csv")
+    assert "light" not in done.stderr and len(read_csv("e.csv")) == 18
+
+
+def test_offline_the_light_model_stands_in_but_never_for_a_named_one(clips, here):
+    offline = os.environ | {"HF_HOME": str(here / "hub"), "HF_HUB_OFFLINE": "1"}
+    offline.pop("HF_HUB_CACHE", None)
+    command = *PROGRAM, "speech", "cluster", clips, "-o"
+    assert "light" in process(*command, "c.csv", "--report", "r.html", env=offline).stderr
+    assert "model light was used" in (here / "r.html").read_text()
+    assert "light" not in process(*command, "l.csv", "--model", "light", env=offline).stderr
+    assert read_csv("c.csv") == read_csv("l.csv")
+    refused = process(*command, "g.csv", "--model", "general", env=offline, status=1)
+    assert "cannot load the encoder" in refused.stderr and not (here / "g.csv").exists()
+
+
+def test_what_is_not_speech_gets_no_emotion(clips, real_data):
+    rng = np.random.default_rng(0)
+    write_audio(clips / "dead.wav", rng.integers(-1, 2, 48000).astype("i2"))
+    write_audio(clips / "hiss.wav", rng.normal(0, 0.1, 48000))
+    shutil.copy(min((real_data / "deam/MEMD_audio").glob("*.mp3")), clips / "song.mp3")
+    pmer("speech", "predict", clips, "--model", "light", "-o", "e.csv", status=3)
+    rows = read_csv("e.csv")
+    assert all(row["emotion"] for row in rows[:18])
+    assert [(row["emotion"], row["error"][:9]) for row in rows[18:]] == [("", "no speech")] * 3
+
+
+def test_groups_that_follow_the_speakers_are_pointed_out(here, speech_model):
+    for number in range(18):
+        write_audio(f"by/{number % 3}/{number}.wav", voice(7 * number, EMOTIONS[number % 3]))
+        write_audio(f"mixed/{number // 6}/{number}.wav", voice(7 * number, EMOTIONS[number % 3]))
+    options = "--speaker-folders", "--model", speech_model, "-k", 3, "-o", "-"
+    assert "follow voices" in pmer("speech", "cluster", "by", *options).stderr
+    assert "follow voices" not in pmer("speech", "cluster", "mixed", *options).stderr
+
+
+def test_vectors_and_points_are_written_with_their_ids(clips, speech_model):
+    pmer("speech", "embed", clips, "--model", "light", "-o", "v.npz")
+    pmer("speech", "embed", clips, "--model", speech_model, "--space", "-o", "p.csv")
+    with np.load("v.npz") as stored:
+        assert stored["vectors"].shape == (18, 825) and stored["ids"][1] == "01"
+    points = np.array([[*row.values()][1:] for row in read_csv("p.csv")], float)
+    assert points.shape == (18, 5) and np.all(points[1::3].argmax(1) == 0)  # angry
+
+
+def test_emotions_can_be_renamed_for_training(here):
+    train = "speech", "train", vector_table("t.csv"), "-o", "m.h5", "--map-emotion"
+    pmer(*train, "class0=class1")
+    assert "labels: class1, class2" in pmer("info", "m.h5").stdout
+    assert "OLD=NEW" in pmer(*train, "class0", status=2).stderr
 
 
 def test_the_encoder_config_end_to_end(speech_corpus, clips, cluster):
-    pytest.importorskip("transformers", reason="needs the encoder extra")
     tiny = "--set", "speech_features.encoder=openai/whisper-tiny"
     pmer(
         "speech",

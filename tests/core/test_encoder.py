@@ -96,6 +96,7 @@ def test_whisper_needs_no_torch():
 
 
 def test_weights_are_known_by_their_content(tmp_path):
+    write(tmp_path / "config.json", "{}")
     marks = []
     for value in (1, 2, 1):
         save_file({"w": np.full(3, value, "f4")}, tmp_path / "model.safetensors")

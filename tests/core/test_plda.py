@@ -7,8 +7,9 @@ from scipy.stats import multivariate_normal
 
 from pmer.core.plda import Plda, log_likelihood_ratios, train_plda
 from pmer.errors import PmerError
-from pmer.speech.clustering import cluster
-from pmer.speech.emotion_space import same_class_scores, train
+from pmer.experiments.listener_space import train_listener_space
+from pmer.speech.clustering import Request, cluster
+from pmer.speech.emotion_space import train
 from pmer.speech.settings import ClusterSettings, PldaSettings
 
 PAPER = PldaSettings(method="em", centre_speakers=False)
@@ -35,6 +36,10 @@ def dense_log_density(plda, rows):
     between, within = covariances(plda)
     joint = np.kron(np.ones((len(rows), len(rows))), between) + np.kron(np.eye(len(rows)), within)
     return multivariate_normal(np.tile(plda.mean, len(rows)), joint).logpdf(np.ravel(rows))
+
+
+def same_class_scores(space, first, second):
+    return log_likelihood_ratios(space.project(first), space.project(second), space.variances)
 
 
 def fit(vectors, labels, settings, speakers=None, **options):
@@ -89,24 +94,29 @@ def test_the_papers_tree_is_scipys_on_minus_the_log_ratio(linkage):
     assert distances.min() < 0
     distances -= distances.min()
     expected = hierarchy.linkage(distances**0.5 if linkage == "ward" else distances, linkage)
-    tree = cluster(space, vectors, None, plain, k=4).tree
+    tree = cluster(space, vectors, None, plain, Request(4)).tree
     np.testing.assert_array_equal(tree[:, :2], expected[:, :2])
     np.testing.assert_allclose(tree[:, 2], expected[:, 2], rtol=1e-3, atol=0.01)
+
+
+def listeners(vectors, labels, settings):
+    return train_listener_space(vectors.astype("f4"), labels.astype(str), settings, seed=0)
 
 
 def test_little_shrinkage_spans_fishers_subspace():
     _, vectors, labels = planted(3, 200)
     means = np.array([vectors[labels == label].mean(0) for label in range(3)])
     fisher = np.linalg.solve(np.cov((vectors - means[labels]).T), (means[1:] - means[0]).T)
-    space = fit(vectors, labels, PldaSettings(shrinkage=1e-6))
-    ours = space.transform / space.scaling.deviations[:, None]
-    assert subspace_angles(ours, fisher).max() < 0.01
+    settings = PldaSettings(shrinkage=1e-6)
+    space, classifier = listeners(vectors, labels, settings), fit(vectors, labels, settings)
+    for ours in (space.transform, classifier.relative[:, :2], classifier.absolute[:, :2]):
+        assert subspace_angles(ours / space.scaling.deviations[:, None], fisher).max() < 0.01
 
 
 def test_new_vectors_have_unit_variance_within_a_class_even_in_many_dimensions():
     _, vectors, labels = planted(3, 300, 400)
-    space = fit(vectors[::10], labels[::10], PldaSettings())
-    points = space.project(space.standardise(vectors[5::10], space.mean))
+    space = listeners(vectors[::10], labels[::10], PldaSettings())
+    points = space.scaling.apply(vectors[5::10] - space.mean) @ space.transform
     variances = points.reshape(3, 30, 2).var(1).mean(0)
     assert np.all((variances > 0.5) & (variances < 2))
 
@@ -114,11 +124,8 @@ def test_new_vectors_have_unit_variance_within_a_class_even_in_many_dimensions()
 @BOTH
 def test_scores_are_symmetric_and_tell_unseen_classes_apart(settings):
     _, vectors, labels = planted(60, 6, 20)
-    space, new = fit(vectors[:300], labels[:300], settings), slice(300, None)
-    scores, same = (
-        same_class_scores(space, vectors[new], vectors[new]),
-        labels[new, None] == labels[new],
-    )
+    scores = listeners(vectors[:300], labels[:300], settings).similarities(vectors[300:])
+    same = labels[300:, None] == labels[300:]
     np.testing.assert_allclose(scores, scores.T, atol=1e-3)
     assert scores[same].mean() > 0 > scores[~same].mean()
 
@@ -127,11 +134,11 @@ def test_scores_are_symmetric_and_tell_unseen_classes_apart(settings):
 def test_the_order_of_the_vectors_does_not_matter(settings):
     _, vectors, labels = planted(4, 15)
     speakers, order = (np.arange(60) % 5).astype(str), np.random.default_rng(0).permutation(60)
-    scores = [
-        same_class_scores(fit(vectors[at], labels[at], settings, speakers[at]), vectors, vectors)
+    points = [
+        fit(vectors[at], labels[at], settings, speakers[at]).project(vectors)
         for at in (slice(None), order)
     ]
-    np.testing.assert_allclose(*scores, atol=0.02)
+    np.testing.assert_allclose(*(each @ each.T for each in points), atol=0.05)
 
 
 @BOTH
@@ -140,15 +147,15 @@ def test_the_order_of_the_vectors_does_not_matter(settings):
 def test_little_data_trains(settings, each, dimensions):
     _, vectors, labels = planted(3, each, dimensions)
     vectors = np.column_stack([vectors + 10_000, np.full(len(vectors), 7)])
-    scores = same_class_scores(fit(vectors, labels, settings), vectors, vectors)
-    assert np.isfinite(scores).all()
+    assert np.isfinite(fit(vectors, labels, settings).project(vectors)).all()
+    assert np.isfinite(listeners(vectors, labels, settings).similarities(vectors)).all()
 
 
 @BOTH
 def test_the_rank_is_limited(settings):
     _, vectors, labels = planted(30, 4)
-    assert fit(vectors, labels, PldaSettings(settings.method, rank=1)).transform.shape == (8, 1)
-    assert fit(vectors[:8], labels[:8], settings).transform.shape == (8, 1)
+    assert listeners(vectors, labels, PldaSettings(settings.method, 1)).transform.shape == (8, 1)
+    assert listeners(vectors[:8], labels[:8], settings).transform.shape == (8, 1)
 
 
 @BOTH
@@ -162,8 +169,6 @@ def test_refusals(settings):
     ):
         with pytest.raises(PmerError, match=cause):
             fit(rows, classes, settings)
-    with pytest.raises(PmerError, match="8 dimensions, and these have 7"):
-        same_class_scores(fit(vectors, labels, settings), vectors, vectors[:, :7])
 
 
 def test_an_offset_between_corpora_is_not_taken_for_an_emotion():
@@ -172,7 +177,7 @@ def test_an_offset_between_corpora_is_not_taken_for_an_emotion():
     vectors = 4 * np.eye(3, 6)[labels] + 4 * np.eye(6)[5] * corpora[:, None]
     vectors += rng.normal(size=vectors.shape)
     space = fit(vectors, labels, PldaSettings(), corpora=corpora.astype(str))
-    weights = np.linalg.norm(space.transform / space.scaling.deviations[:, None], axis=1)
+    weights = np.linalg.norm(space.relative / space.scaling.deviations[:, None], axis=1)
     assert weights[5] < 0.25 * weights[:3].min()
 
 
@@ -180,4 +185,4 @@ def test_speakers_with_one_emotion_each_still_train():
     _, vectors, labels = planted(3, 20)
     speakers = (np.arange(60) // 10).astype(str)
     with_ids, without = (fit(vectors, labels, PldaSettings(), s) for s in (speakers, None))
-    np.testing.assert_array_equal(with_ids.transform, without.transform)
+    np.testing.assert_array_equal(with_ids.relative, without.relative)

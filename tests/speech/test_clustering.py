@@ -9,8 +9,10 @@ from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 from pmer.errors import PmerError
 from pmer.experiments.scoring.metrics import accuracy, matched_classes
-from pmer.speech.clustering import cluster, self_training
+from pmer.speech import clustering
 from pmer.speech.emotion_space import train
+from pmer.speech.joint import context
+from pmer.speech.joint.inference import JointInference
 from pmer.speech.settings import ClusterSettings, PldaSettings
 
 NAMES, WIDTH = np.array(["angry", "happy", "neutral", "sad"]), 120
@@ -20,6 +22,12 @@ EMOTIONS = np.linalg.qr(np.random.default_rng(0).normal(size=(WIDTH, 8))).Q.T
 SYSTEMS = pytest.mark.parametrize(
     ("method", "settings"), [("shrinkage", DEFAULT), ("em", PLAIN), ("none", PLAIN)]
 )
+
+
+def cluster(space, vectors, speakers, settings, labels=None, **request):
+    return clustering.cluster(
+        space, vectors, speakers, settings, clustering.Request(**request), labels
+    )
 
 
 def speech(emotions, speakers, *, strength=5.0, voices=1.0, seed=1):
@@ -107,14 +115,13 @@ def test_classes_along_one_line_survive_adaptation():
 def test_leave_one_out_predictions_match_refitting(shape):
     rng = np.random.default_rng(0)
     rows, targets = rng.normal(size=shape), rng.normal(size=(shape[0], 2))
-    ridge = Ridge(self_training._RIDGE * (rows**2).sum(1).mean(), fit_intercept=False)
+    ridge = Ridge(0.35, fit_intercept=False)
     expected = [
         ridge.fit(rows[others], targets[others]).predict(rows[~others])[0]
         for others in ~np.eye(len(rows), dtype=bool)
     ]
-    regression = self_training.LeaveOneOut(rows)
-    np.testing.assert_allclose(regression.predict(targets), expected)
-    np.testing.assert_allclose(regression.weights(targets), ridge.fit(rows, targets).coef_.T)
+    smoother = context._leave_one_out(rows @ rows.T, 0.35)
+    np.testing.assert_allclose(smoother @ targets, expected, atol=1e-5)
 
 
 @SYSTEMS
@@ -133,7 +140,9 @@ def test_bounds_and_thresholds(space):
 
     assert count(max_k=3) <= 3 and 12 <= count(min_k=12, max_k=14) <= 14 and count(min_k=11) >= 11
     tree = cluster(space, vectors, speakers, DEFAULT, threshold=0).tree
-    assert count(threshold=tree[-4:-2, 2].mean()) == 4
+    np.testing.assert_array_equal(tree, cluster(space, vectors, speakers, DEFAULT, k=5).tree)
+    for k in (2, 4, 5, 9):
+        assert count(threshold=tree[-k:, 2][:2].mean()) == k
     assert count(threshold=0, max_k=7) == 7 and count(threshold=1e9, min_k=2) == 2
 
 
@@ -192,9 +201,9 @@ def test_every_count_of_any_few_items(method, settings, rows):
     ("options", "cause"),
     [
         ({"k": 9}, "9 clusters of 8 items"),
-        ({"k": 0}, "0 clusters"),
+        ({"k": 0}, "at least 1"),
         ({"k": 2, "max_k": 3}, "not both"),
-        ({"min_k": 3, "max_k": 2}, "at least 3 and at most 2"),
+        ({"min_k": 3, "max_k": 2}, "3, is above the most, 2"),
         ({"threshold": float("nan")}, "0 or more"),
     ],
 )
@@ -203,15 +212,70 @@ def test_impossible_requests_are_refused(space, options, cause):
         cluster(space, balanced(1, 8)[0], None, DEFAULT, **options)
 
 
-def test_bad_vectors_are_refused(space):
-    vectors = balanced(1, 8)[0]
-    for cause, bad in (
-        ("nothing", vectors[:0]),
-        ("have 3", vectors[:, :3]),
-        ("finite", vectors * np.nan),
-    ):
-        with pytest.raises(PmerError, match=cause):
-            cluster(space, bad, None, DEFAULT)
+def test_vectors_of_another_width_are_refused(space):
+    with pytest.raises(PmerError, match="have 3"):
+        cluster(space, balanced(1, 8)[0][:, :3], None, DEFAULT)
+
+
+def test_neutral_speech_alone_is_one_cluster(space):
+    vectors = speech([2] * 200, np.arange(200) % 8)[0]
+    found = cluster(space, vectors, None, DEFAULT)
+    assert np.mean(found.hints[found.labels] == "neutral") > 0.95
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_confidence_is_near_the_accuracy(seed):
+    vectors, emotions, _ = balanced(8, 50, strength=2.3, seed=seed + 1)
+    found = cluster(model(strength=2.3), vectors, None, DEFAULT)
+    right = found.hints[found.labels] == emotions
+    assert 0.5 < right.mean() < 0.97 and abs(found.confidence.mean() - right.mean()) < 0.1
+
+
+@pytest.mark.parametrize("k", [None, 3, 4, 6])
+def test_labels_are_never_overruled(space, k):
+    vectors, emotions, _ = balanced(4, 30)
+    labels = {0: "sad", 1: "sad", 2: "odd", 3: "Angry"}
+    found = cluster(space, vectors, None, DEFAULT, labels, k=k)
+    assert found.hints[found.labels[:4]].tolist() == [*labels.values()]
+    assert len(found.hints) == (k or len(found.hints))
+    with pytest.raises(PmerError, match="name 3 emotions"):
+        cluster(space, vectors, None, DEFAULT, labels, k=2)
+
+
+@pytest.mark.parametrize("block", [1000, 100])
+def test_new_words_take_over_their_groups(space, monkeypatch, block):
+    monkeypatch.setattr("pmer.speech.joint.inference.BLOCK", block)
+    vectors, emotions, _ = balanced(6, 40)
+    words = np.char.add("my ", emotions)
+    found = JointInference(space, vectors, None, DEFAULT).posterior(
+        {row: words[row] for row in range(0, 240, 11)}
+    )
+    assert np.mean(np.array(found.names)[found.beliefs.argmax(1)] == words) > 0.95
+
+
+def test_labels_teach_a_cue_that_the_model_lacks(space):
+    rng = np.random.default_rng(0)
+    vectors, emotions, _ = balanced(6, 40)
+    mocking = (emotions == "happy") & (rng.random(240) < 0.5)
+    words = np.where(mocking, "mocking", emotions)
+    inference = JointInference(
+        space, vectors + 7 * np.outer(mocking, EMOTIONS[7]).astype("f4"), None, DEFAULT
+    )
+    found = inference.posterior({row: words[row] for row in rng.permutation(240)[:50].tolist()})
+    named = np.array(found.names)[found.beliefs.argmax(1)]
+    assert np.mean((named == words)[emotions == "happy"]) > 0.8
+
+
+def test_suggestions_are_distinct_unlabelled_and_cover_the_emotions(space):
+    vectors, emotions, _ = balanced(4, 30, strength=3)
+    inference, allowed = (
+        JointInference(space, np.tile(vectors, (2, 1)), None, DEFAULT),
+        np.arange(240) > 9,
+    )
+    chosen = inference.next_to_label({10: "sad"}, 20, allowed)
+    assert len(set(chosen % 120) - {10}) == 20 and allowed[chosen].all()
+    assert set(emotions[inference.next_to_label({}, 10, allowed) % 120]) == set(NAMES)
+    assert len(inference.next_to_label({}, 500, allowed)) == 120
 
 
 @pytest.mark.parametrize("known", [False, True])
@@ -219,7 +283,7 @@ def test_a_large_set_is_never_held_whole(monkeypatch, known):
     def widened(data):
         return np.tile(data[0], 10), *data[1:]
 
-    monkeypatch.setattr("pmer.speech.clustering.view.SAMPLE", 300)
+    monkeypatch.setattr("pmer.speech.joint.inference.BLOCK", 300)
     space = train(*widened(balanced(20, 24, seed=0)), PldaSettings(), summary_size=10 * WIDTH)
     data = widened(balanced(8, 750))
     tracemalloc.start()

@@ -9,12 +9,12 @@ import numpy as np
 
 from pmer.arrays import Array
 from pmer.core.encoder.torch_network import TorchNetwork
-from pmer.core.encoder.weights import EncoderUnavailable, identity, locate, weights_file
+from pmer.core.encoder.weights import EncoderUnavailable, fetch, identity, locate
 from pmer.core.encoder.whisper import RATE, Whisper
 from pmer.errors import PmerError
 from pmer.io.cache import file_state
 
-__all__ = ["RATE", "EncoderUnavailable", "embed", "identity"]
+__all__ = ["RATE", "EncoderUnavailable", "embed", "fetch", "identity"]
 
 _LONGEST_PIECE = 30 * RATE  # all that Whisper's position table covers
 _SHORTEST_PIECE = RATE // 10
@@ -56,5 +56,5 @@ def _load(name: str, layers: tuple[int, ...], int8: bool, folder_state: str) -> 
     if min(layers) < 1 or max(layers) > depth:
         raise PmerError(f"{name} has layers 1 to {depth}, not {list(layers)}")
     if is_whisper:
-        return Whisper(config, weights_file(name), layers, int8)
+        return Whisper(config, fetch(name), layers, int8)
     return TorchNetwork(name, layers)

@@ -38,14 +38,15 @@ def locate(name: str, file: str) -> Path:
         raise EncoderUnavailable(f"cannot load the encoder {name!r}: {cause}") from error
 
 
-def weights_file(name: str) -> Path:
-    """Only safetensors: a pickle could run code."""
+def fetch(name: str) -> Path:
+    """The weights, with their config at hand. Only safetensors: a pickle could run code."""
+    locate(name, "config.json")
     return locate(name, "model.safetensors")
 
 
 def identity(name: str) -> str:
     """A hash of the weights, the same under any name."""
-    path, cache = weights_file(name), Cache.of_user()
+    path, cache = fetch(name), Cache.of_user()
     key = f"weights {file_state(str(path.resolve()))}"
     if (digest := cache.get(key)) is None:
         with path.open("rb") as file:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.fft import rfft
+import scipy
 
 from pmer.arrays import Array
 from pmer.core.framing import frame_view
@@ -55,7 +55,9 @@ class Whisper:
     def __call__(self, samples: Array) -> Array:
         """The chosen layers' states: layers × frames × width."""
         frames = frame_view(np.pad(samples, _FRAME // 2, "reflect"), _FRAME, _HOP)[:-1]
-        return self._session.run(None, {"power": np.square(np.abs(rfft(frames * _WINDOW)))})[0]
+        return self._session.run(
+            None, {"power": np.square(np.abs(scipy.fft.rfft(frames * _WINDOW)))}
+        )[0]
 
 
 def _build(config: dict[str, Any], tensors: Tensors, layers: Sequence[int], int8: bool) -> bytes:

@@ -18,8 +18,9 @@ from pmer.experiments.stages.plda import Spaces, settings_for
 from pmer.experiments.stages.runner import Options, Stage
 from pmer.experiments.stages.supervectors import ListenerSplit, Supervectors, UtteranceSplit
 from pmer.parallel import Workers
-from pmer.speech.clustering import cluster
+from pmer.speech.clustering import Request, cluster
 from pmer.speech.emotion_space import EmotionSpace
+from pmer.speech.joint.classifier import Classifier
 
 _IN_MEMORY_VALUES = 2**25  # a larger test set is read from disk as it is needed
 
@@ -62,7 +63,7 @@ class _Job:
     number: int
     split: UtteranceSplit
     system: str
-    space: EmotionSpace
+    space: EmotionSpace | Classifier
     settings: Settings
     trial: Trial
     resampled: bool
@@ -75,7 +76,7 @@ def cluster_all(
     for number, split in enumerate(vectors.splits):
         for system, space in zip(spaces.systems, spaces.splits[number], strict=False):
             own = settings_for(system, settings)
-            if isinstance(split, UtteranceSplit) and isinstance(space, EmotionSpace):
+            if isinstance(split, UtteranceSplit) and not isinstance(space, ListenerSpace):
                 for trial in _trials(split, own):
                     headline = trial.name in (trials.ALL, trials.SPEAKERS_KNOWN)
                     resampled = headline or settings.trials.resample_all
@@ -108,7 +109,7 @@ def _outcome(job: _Job) -> Outcome:
     speakers = job.split.items.speakers[trial.rows].astype(str)
     settings = replace(job.settings.cluster, linkage=trial.linkage or job.settings.cluster.linkage)
     found = cluster(
-        job.space, vectors, speakers if trial.speakers_known else None, settings, k=trial.k
+        job.space, vectors, speakers if trial.speakers_known else None, settings, Request(trial.k)
     )
 
     def resample(counts: Array) -> tuple[Array, Array]:
@@ -118,7 +119,9 @@ def _outcome(job: _Job) -> Outcome:
         names = np.repeat(np.arange(len(drawn)), [*map(len, drawn)]).astype(str)
         chosen = vectors[places] if isinstance(vectors, np.ndarray) else vectors.take(places)
         k = trial.k and min(trial.k, len(places))
-        again = cluster(job.space, chosen, names if trial.speakers_known else None, settings, k=k)
+        again = cluster(
+            job.space, chosen, names if trial.speakers_known else None, settings, Request(k)
+        )
         return trial.rows[places], again.labels
 
     resamples, clips = None, list(positions_by_value(speakers).values())

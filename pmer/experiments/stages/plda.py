@@ -14,8 +14,10 @@ from pmer.experiments.stages.runner import Options, Stage
 from pmer.experiments.stages.supervectors import ListenerSplit, Supervectors, UtteranceSplit
 from pmer.speech import model as speech
 from pmer.speech.emotion_space import EmotionSpace
+from pmer.speech.joint.classifier import Classifier
 
 BASELINE = System("Euclidean")
+Space = EmotionSpace | Classifier | ListenerSpace
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Spaces:
 
     systems: tuple[System, ...]
     # One for each system; none without training rows.
-    splits: tuple[tuple[EmotionSpace | ListenerSpace, ...], ...]
+    splits: tuple[tuple[Space, ...], ...]
 
 
 def settings_for(system: System, settings: Settings) -> Settings:
@@ -37,7 +39,9 @@ def settings_for(system: System, settings: Settings) -> Settings:
     return settings
 
 
-def train_space(split: UtteranceSplit, system: System, settings: Settings) -> EmotionSpace:
+def train_space(
+    split: UtteranceSplit, system: System, settings: Settings
+) -> EmotionSpace | Classifier:
     seen = np.isin(split.items.emotions, system.emotions) if system.emotions else True
     if not len(rows := np.flatnonzero((split.roles == "train") & seen)):
         raise PmerError(f"{split.name} has no training vectors for {system.name}")
@@ -52,7 +56,7 @@ def run(vectors: Path, output: Path, options: Options) -> None:
     if settings.trials.baseline or task == "music" or not systems:
         systems = (*systems, BASELINE)
 
-    def train(split: UtteranceSplit | ListenerSplit) -> tuple[EmotionSpace | ListenerSpace, ...]:
+    def train(split: UtteranceSplit | ListenerSplit) -> tuple[Space, ...]:
         if isinstance(split, UtteranceSplit):
             return tuple(train_space(split, each, settings) for each in systems)
         rows = np.flatnonzero(split.roles == "train")

@@ -10,7 +10,7 @@ from pmer.speech.features import contours
 from pmer.speech.features.mfcc import FRAME, HOP, RATE, cepstra, log_mel, with_deltas
 from pmer.speech.settings import SpeechFeatureSettings
 
-__all__ = ["RATE", "extract", "extractor"]
+__all__ = ["RATE", "extract", "extractor", "print_columns"]
 
 _ENCODER_MARGIN = RATE // 10  # the silence that an encoder still hears at each end
 _ENCODER_LEVEL = 0.05  # the RMS of ordinary speech
@@ -27,6 +27,15 @@ def extractor(settings: SpeechFeatureSettings) -> Extractor[SpeechFeatureSetting
         shard_clips=32,
         encoder=settings.encoder,
     )
+
+
+def print_columns(settings: SpeechFeatureSettings, width: int, summary_size: int) -> Array | None:
+    """Where a vector tells voices apart: the encoder's lowest means, and the mean spectra."""
+    if not settings.statistics:
+        return None
+    moments = 2 * max(1, len(settings.encoder_layers))
+    means = width - summary_size + np.arange((summary_size - contours.SUMMARY_SIZE) // moments)
+    return np.concatenate([means, np.arange(width - contours.MEAN_SPECTRA, width)])
 
 
 def extract(samples: Array, settings: SpeechFeatureSettings) -> Features:

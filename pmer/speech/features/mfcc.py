@@ -4,7 +4,7 @@ from functools import cache
 from typing import Literal
 
 import numpy as np
-from scipy.fftpack import rfft
+import scipy
 
 from pmer.arrays import Array
 from pmer.core.framing import deltas, frame_view
@@ -67,7 +67,9 @@ def _mel_powers(frames: Array, style: Style) -> Array:
         windowed[:, :FRAME] = block
         windowed[:, FRAME:] = 0
         windowed *= window
-        parts = rfft(windowed, overwrite_x=True)  # in place, as real and imaginary parts in turn
+        parts = scipy.fftpack.rfft(
+            windowed, overwrite_x=True
+        )  # in place, as real and imaginary parts in turn
         np.square(parts, out=parts)
         for bins, bands, weights in sections:
             np.matmul(parts[:, bins], weights, out=powers[start : start + len(block), bands])

@@ -1,0 +1,1 @@
+"""The default speech model: two classifiers, and inference over a whole set of clips."""

@@ -1,0 +1,84 @@
+"""Two ridge regressions from a clip's vector to its class: with and without a voice to go by."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pmer.arrays import Array
+from pmer.core.algebra import group_means, mean_square, one_hot, ridge
+from pmer.errors import PmerError
+from pmer.speech.joint.network import InferenceNetwork, shipped_network
+from pmer.speech.offsets import TrainingSet
+from pmer.speech.scaling import Scaling, fit_scaling
+from pmer.speech.settings import PldaSettings
+from pmer.speech.voices import VoiceSpace, train_voice_space
+
+# Leaving some of each speaker's offset in teaches the model to bear voices that are found badly.
+_CENTRING = 0.85
+_CLIPS_AT_SHRINKAGE = 400  # beyond this the penalty grows with the set, as clips repeat speakers
+_ABSOLUTE_PENALTY = 0.4  # against the relative regression's: it has the offsets to learn as well
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """Both sets of scores sum to zero over the classes, and lie 1 apart for training classes."""
+
+    TAG = "emotion-classifier"
+
+    classes: Array
+    mean: Array  # dimensions
+    scaling: Scaling
+    relative: Array  # dimensions × classes; equation 5
+    absolute: Array  # dimensions × classes; equation 4
+    bias: Array  # classes
+    centres: Array  # classes × classes: each class's mean relative scores
+    voice_space: VoiceSpace | None
+    network: InferenceNetwork | None = None  # None: the one that ships with pmer
+
+    def project(self, vectors: Array) -> Array:
+        """Each clip's own scores, whatever the others are."""
+        return self.scaling.apply(vectors - self.mean) @ self.absolute + self.bias
+
+
+def train_classifier(
+    data: TrainingSet, settings: PldaSettings, summary_size: int, print_columns: Array | None
+) -> Classifier:
+    """`print_columns` are those that tell voices apart, where the vectors' layout is known."""
+    classes, centred = data.classes, data.without_corpus_offsets()
+    offsets = data.speaker_offsets(centred)
+    scaling = fit_scaling(centred - offsets, summary_size)
+    voice_space = train_voice_space(scaling.apply(centred), classes, data.speakers, print_columns)
+
+    # Every class counts alike, and within a class a large corpus less than its size.
+    cells = data.corpora * len(data.names) + classes
+    weights = np.bincount(cells)[cells] ** -0.5
+    weights /= np.bincount(classes, weights)[classes]
+    penalty = settings.shrinkage * max(1, len(classes) / _CLIPS_AT_SHRINKAGE)
+
+    absolute, bias = _regress(
+        scaling.apply(data.rows), classes, weights, _ABSOLUTE_PENALTY * penalty
+    )
+    rows, relative = scaling.apply(centred - _CENTRING * offsets), absolute
+    means = group_means(rows, classes)
+    if settings.centre_speakers:
+        # A corpus of one class keeps its offset, which would pass for that class.
+        mixed = data.mixed_corpora >= 0
+        kept = mixed | (len(set(classes[mixed])) < len(data.names))
+        relative, _ = _regress(rows[kept], classes[kept], weights[kept], penalty)
+    heads = relative, absolute, bias, (means - means.mean(axis=0)) @ relative
+    return Classifier(data.names, data.mean, scaling, *heads, voice_space, shipped_network())
+
+
+def _regress(rows: Array, classes: Array, weights: Array, penalty: float) -> tuple[Array, Array]:
+    """Equation 3. It overwrites `rows`."""
+    weights = (weights / weights.mean()).astype(np.float32)
+    centre, means = weights @ rows / len(rows), group_means(rows, classes)
+    targets, roots = one_hot(classes) - 1 / len(means), np.sqrt(weights)[:, None]
+    rows -= centre
+    rows *= roots
+    slopes = ridge(rows, targets * roots, penalty * mean_square(rows))
+    separation = np.trace((means - centre) @ slopes) / (len(means) - 1)
+    if not separation > 1e-6:
+        raise PmerError("training found no difference between the classes")
+    slopes /= separation
+    return slopes, -centre @ slopes

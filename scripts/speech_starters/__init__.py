@@ -1,0 +1,1 @@
+"""Building the speech starters and the inference network, and measuring them on unmet speech."""
