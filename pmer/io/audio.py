@@ -9,18 +9,17 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import soxr
 
 from pmer.arrays import Array
 from pmer.errors import PmerError
-from pmer.io.decoders import Decoder, open_decoder
+from pmer.io.decoders import Decoder, open_decoder, resampled, to_floats
 from pmer.limits import MAX_HOURS, MAX_RATE, MIN_RATE
 
 MIXED = -1  # in place of a channel's number: all of them, mixed down
 _SHORTEST_SEEK = 5  # seconds
 _LARGEST_SAMPLE = 100  # float files may pass full scale, but not by 40 dB
 _MIXED_SAMPLES = 2**17  # at a time
-_OPPOSED = -0.4  # a correlation that only an inverted channel has; wide stereo stays above it
+_OPPOSED = -0.4  # the correlation below which a channel is inverted; wide stereo seldom gets there
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +60,8 @@ class Sound:
                 f"its samples are whole numbers up to {peak:g}, held as {samples.dtype}: "
                 "give them their own type, such as int16, or scale them to −1…1"
             )
-        if kind in "iu":
-            span = np.iinfo(samples.dtype)
-            samples = (samples - float(span.min)) * (2 / (span.max + 1.0 - span.min)) - 1
         if len(samples) > first:
-            yield samples[first:].astype(np.float32).reshape(len(samples) - first, -1)
+            yield to_floats(samples[first:]).reshape(len(samples) - first, -1).copy()
 
     def close(self) -> None:
         pass
@@ -115,14 +111,7 @@ class Audio:
             blocks = _mixed_down(spanned)
         else:
             blocks = (block[:, self.channel % self.channels] for block in spanned)
-        blocks = map(np.ascontiguousarray, blocks)
-        if rate == self.rate:
-            yield from blocks
-            return
-        resampler = soxr.ResampleStream(self.rate, rate, 1)
-        for block in blocks:
-            yield resampler.resample_chunk(block)
-        yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+        return resampled(blocks, self.rate, rate)
 
     def read(self, rate: int, start: float = math.nan, end: float = math.nan) -> Array:
         return np.concatenate([np.zeros(0, np.float32), *self.blocks(rate, start, end)])

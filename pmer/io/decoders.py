@@ -4,13 +4,16 @@ import hashlib
 import io
 import os
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import soundfile
+import soxr
 
 from pmer.arrays import Array
 from pmer.errors import PmerError, uninterrupted
@@ -29,6 +32,7 @@ EXTENSIONS = frozenset(f"{_UNCOMPRESSED} {_OTHERS}".split())
 _LEFT_TO_FFMPEG = ("MP3", "OGG", "FLAC", "NIST", "W64", "VOC")
 _BLOCK_SAMPLES = 2**17  # over all channels
 _PLACEHOLDER_BYTES = 0x7E000000  # and above: what programs that write to a pipe declare
+_FORM = attrgetter("format.name", "layout.nb_channels", "rate")  # of a decoded frame
 _TAGS = re.compile(rb"\0?(?:ID3|TAG|APETAGEX|[ -~]{4}(....))", re.DOTALL)
 
 
@@ -116,19 +120,52 @@ class FfmpegDecoder:
 
     def _samples(self, frames: Iterator[Any]) -> Iterator[Array]:
         """At the track's first rate and channels, though a broadcast may change both midway."""
-        import av
-
-        for _, run in groupby(frames, lambda f: (f.format.name, f.layout.nb_channels, f.rate)):
-            packed = av.AudioResampler("flt", rate=self.rate, frame_size=2**15)
-            for frame in chain(run, [None]):
-                for converted in packed.resample(frame):
-                    block = converted.to_ndarray().reshape(converted.samples, -1)
-                    if block.shape[1] != self.channels:
-                        block = block.mean(1, keepdims=True).repeat(self.channels, 1)
-                    yield block
+        for (_, channels, rate), run in groupby(frames, _FORM):
+            blocks = map(_as_floats, _gathered(run))
+            if channels != self.channels:
+                blocks = (each.mean(1, keepdims=True).repeat(self.channels, 1) for each in blocks)
+            yield from resampled(blocks, rate, self.rate, self.channels)
 
 
 Decoder = LibsndfileDecoder | FfmpegDecoder
+
+
+def resampled(blocks: Iterable[Array], rate: int, to: int, channels: int = 1) -> Iterator[Array]:
+    blocks = map(np.ascontiguousarray, blocks)
+    if rate == to:
+        yield from blocks
+        return
+    resampler, block = soxr.ResampleStream(rate, to, channels), np.zeros(0, np.float32)
+    for block in blocks:
+        yield resampler.resample_chunk(block)
+    yield resampler.resample_chunk(block[:0], last=True)
+
+
+def _gathered(frames: Iterable[Any]) -> Iterator[Any]:
+    """Fewer and longer frames. FFmpeg's resampler would do it too, but leaves threads behind."""
+    import av
+
+    queue = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None
+        queue.write(frame)
+        if queue.samples >= _BLOCK_SAMPLES // 4:
+            yield queue.read()
+    if queue.samples:
+        yield queue.read()
+
+
+def _as_floats(frame: Any) -> Array:
+    samples = frame.to_ndarray()
+    return to_floats(samples.T if frame.format.is_planar else samples.reshape(frame.samples, -1))
+
+
+def to_floats(samples: Array) -> Array:
+    """Integers span their type's range."""
+    if samples.dtype.kind in "iu":
+        span = np.iinfo(samples.dtype)
+        samples = (samples - float(span.min)) * (2 / (span.max + 1.0 - span.min)) - 1
+    return samples.astype(np.float32, copy=False)
 
 
 def open_decoder(path: Path) -> Decoder:

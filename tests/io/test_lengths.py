@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import av
 import numpy as np
+import psutil
 import pytest
 
 from pmer.data.sources import read_recordings
@@ -153,6 +154,15 @@ def test_a_stream_that_turns_stereo_and_changes_its_rate_is_read(tmp_path):
     path = mux(tmp_path / "a.aac", "aac", np.column_stack([SOUND, SOUND]).repeat(2, 0), rate=32000)
     path.write_bytes(mono + path.read_bytes())
     assert lag(read(path, 18, 21), SOUND) == pytest.approx(6, abs=0.2)
+
+
+def test_surround_sound_is_mixed_down_and_decoding_leaves_no_threads(tmp_path):
+    channels = np.outer(SOUND, np.arange(1, 9) / 8)
+    threads = psutil.Process().num_threads()
+    for form in ("ogg", "flac"):
+        mixed = read(make(tmp_path, form, channels[:RATE]))[:RATE]
+        assert np.corrcoef(mixed, SOUND[: len(mixed)])[0, 1] > 0.95
+    assert psutil.Process().num_threads() <= threads
 
 
 def sphere(coding, body):
