@@ -144,7 +144,7 @@ def labels() -> dict[str, str]:
 
         def random(count: int, words: Array) -> list[float]:
             draws = (corpus.rng.permutation(corpus.rows)[:count] for _ in range(DRAWS))
-            return [np.mean([right(whole, rows, words) for rows in draws])]
+            return [float(np.mean([right(whole, rows, words) for rows in draws]))]
 
         def suggested() -> float:
             """The choice is not random, so each draw leaves a tenth of the clips out."""

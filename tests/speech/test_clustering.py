@@ -233,7 +233,7 @@ def test_confidence_is_near_the_accuracy(seed):
 
 @pytest.mark.parametrize("k", [None, 3, 4, 6])
 def test_labels_are_never_overruled(space, k):
-    vectors, emotions, _ = balanced(4, 30)
+    vectors = balanced(4, 30)[0]
     labels = {0: "sad", 1: "sad", 2: "odd", 3: "Angry"}
     found = cluster(space, vectors, None, DEFAULT, labels, k=k)
     assert found.hints[found.labels[:4]].tolist() == [*labels.values()]
