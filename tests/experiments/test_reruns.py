@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from pmer.config import Settings
 from pmer.io.archive import read_header
 from tests.support import MUSIC_STAGES, SPEECH_STAGES, pmer, run_stages, voice, write_audio
 
@@ -108,3 +109,8 @@ def test_info_explains_every_archive(music_run):
         said = pmer("info", path).stdout
         assert f"kind: {read_header(path).kind} (stage" in said and "config: small" in said
     assert "acoustic.components = 8" in pmer("info", "adapted.h5").stdout
+
+
+def test_a_first_stage_without_a_config_has_todays_defaults(speech_corpus, here):
+    pmer("prepare", "custom_speech", speech_corpus, "data.h5")
+    assert read_header(here / "data.h5").origin.settings == Settings().flat()

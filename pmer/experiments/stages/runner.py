@@ -36,7 +36,7 @@ class Stage:
         self.inputs: dict[str, str] = {}  # fingerprints, of the inputs' own inputs too
         self._origins: dict[Path, Origin] = {}
         self._claims: dict[str, Path] = {}
-        self._latest: Origin | None = None
+        self._latest = Origin()
 
     def read(self, path: Path, *kinds: type[Content]) -> Content:
         """Refuses an archive that was made from other versions of those read before it."""
