@@ -11,8 +11,9 @@ from pmer.core.network import STEP, Network, mel_passages, network_inputs
 SPEECH, MUSIC, NOISE = range(3)
 DETECTOR = starter.FOLDER / "detector.npz"
 _WORD = 5  # steps: the least that counts as speech
-_LIKELY = 0.5
-_LEAST_SHARE = 0.25  # of a clip's speech and music together; singing passes for speech at times
+# The longer a noise, the likelier some moment of it resembles a word, so the bar rises with length.
+_BAR_A_SECOND, _HIGHEST_BAR = 0.15, 0.85
+_LEAST_SHARE = 0.3  # of a clip's speech and music together; singing passes for speech at times
 _SILENCE = 1e-3  # mel power of a frame at about −75 dB of full scale
 
 
@@ -45,11 +46,9 @@ def why_not_speech(probabilities: Array, powers: Array) -> str:
     """Empty for speech, and for a clip that is too short to tell. In doubt, it is speech."""
     if len(powers) < _WORD:
         return ""
-    seconds = STEP * np.bincount(probabilities.argmax(1), minlength=3)
-    if (
-        surest_word(probabilities) > _LIKELY
-        and seconds[SPEECH] >= _LEAST_SHARE * seconds[:NOISE].sum()
-    ):
+    bar = min(_BAR_A_SECOND * STEP * len(powers), _HIGHEST_BAR)
+    speech, music, _ = probabilities.sum(0)
+    if surest_word(probabilities) > bar and speech >= _LEAST_SHARE * (speech + music):
         return ""
     return absence_of_speech(probabilities, powers)
 

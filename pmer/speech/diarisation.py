@@ -18,15 +18,15 @@ from pmer.core.network import Network, mel_passages, network_inputs
 from pmer.speech.pauses import PAUSE, runs, turns_of
 
 VOICE_NETWORK = starter.FOLDER / "voices.npz"
-_SURE = 0.9  # the probability of speech that a phrase's best word must reach
+_SURE = 0.95  # the probability of speech that a phrase's best word must reach
 _WINDOW, _SHORTEST_WINDOW, _MOMENT = 50, 20, 4
 _GAP = 3  # a shorter one lies inside a word
 _MOST_VOICES = 16
 # These were chosen with `python -m scripts.listening measure talks`.
 _CALM_PREFERENCE = 4  # a window's weight falls as exp(−this × its arousal above the median)
 _AROUSAL_DISTANCE = 0.4  # the cosine distance that a unit of arousal puts within one voice
-_CHANCE_DISTANCE = 7.5  # divided by its steps, what a centre strays by chance
-_LEAST_SEPARATION = 0.125
+_CHANCE_DISTANCE = 15  # divided by its steps, what a centre strays by chance
+_LEAST_SEPARATION = 0.115
 _CHANGE_COST = 6.0  # in steps × cosine; it falls with the length of the gap
 
 
