@@ -53,6 +53,35 @@ def rate(output: Path, study: bool, listener: str | None, **given: Any) -> None:
     _serve(session, "Rate", given["port"], given["browser"])
 
 
+@click.command()
+@click.argument("recordings", nargs=-1, required=True, type=PATH)
+@common.output("The CSV of labels; one that exists is continued.")
+@common.model
+@click.option("--turns", type=PATH, help="RTTM, TextGrid, ELAN or Audacity: a file or folder.")
+@click.option("--split-channels", is_flag=True, help="Each channel holds one speaker.")
+@click.option("--speaker-folders", is_flag=True, help="Each file's folder names its speaker.")
+@common.changes
+@_serving
+def label(output: Path, speaker_folders: bool, **given: Any) -> None:
+    """Label speech on a local page, which picks the most informative clip next."""
+    from pmer.data.labels import folder_labels, labelled
+    from pmer.pages.labelling import LabelFile, LabellingSession
+    from pmer.parallel import Workers
+    from pmer.speech.collection import Collection
+    from pmer.speech.labels import label_table, labels_of
+
+    others = given["model"], given["turns"]
+    clips = common.read_inputs(given["recordings"], [output], others, given["allow_commands"])
+    if speaker_folders:
+        clips = labelled(clips, clips, speakers=folder_labels(clips, 0, whole_path=True))
+    if output.is_file() and output.stat().st_size:
+        label_table(output)  # its faults show before the long work
+    options = {name: given[name] for name in ("turns", "split_channels", "changes")}
+    heard = Collection.of(clips, given["model"], Workers(given["jobs"]), **options)
+    session = LabellingSession(heard, LabelFile(output, heard), labels_of(heard, clips, None))
+    _serve(session, "Label", given["port"], given["browser"])
+
+
 def _serve(session: "Session[Any]", verb: str, port: int, browser: bool) -> None:
     import threading
     import webbrowser

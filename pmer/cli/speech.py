@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pmer.cli import common
+from pmer.cli import common, judging
 from pmer.cli.common import COUNT, PATH
 
 if TYPE_CHECKING:
@@ -194,6 +194,9 @@ def embed(output: Path, space: bool, force: bool, **given: Any) -> None:
     found = api.embed(clips, space=space, **options)
     found.save(output, force=force)
     common.finish(f"Wrote {output}: {len(found.ids)} clips.", found.skipped)
+
+
+speech.add_command(judging.label)
 
 
 def _read(

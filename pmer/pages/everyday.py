@@ -9,13 +9,13 @@ import numpy as np
 from pmer.arrays import Array, positions_by_value
 from pmer.data.recordings import Recordings
 from pmer.pages import trees
-from pmer.pages.page import colour, write_page
+from pmer.pages.page import colour, plain, write_page
 from pmer.pages.playback import playback
 from pmer.parallel import Workers
 
 if TYPE_CHECKING:
     from pmer.music import Moods
-    from pmer.speech import Clusters
+    from pmer.speech import Clusters, Emotions
 
 _CLIP_SECONDS, _SONG_SECONDS = 30, 10  # the most of each that a page holds
 _TYPICAL = 3
@@ -41,14 +41,14 @@ def write_clusters_page(
         "point": 0.96 * (2 * points - low - high) / ((high - low).max() or 1),
         "strength": emotional * clusters.confidence[rows],
     }
-    values = _speech_values(clusters, rows, groups, columns, path, Workers(jobs))
+    values = _speech_values(clusters, groups, columns, path, Workers(jobs))
     write_page(path, "clusters.html", force=force, tree=_tree(found.tree, found.labels), **values)
 
 
 def write_emotions_page(
-    emotions: Any, path: Path, *, force: bool = False, jobs: int | None = None
+    emotions: "Emotions", path: Path, *, force: bool = False, jobs: int | None = None
 ) -> None:
-    rows, names = np.flatnonzero(emotions.errors == ""), list(emotions.names)
+    rows, names = emotions.rows, list(emotions.names)
     labels = np.array([names.index(name) for name in emotions.emotions[rows]], int)
     probabilities = emotions.probabilities[rows]
     surest = np.argsort(-emotions.confidence[rows], kind="stable")
@@ -64,7 +64,7 @@ def write_emotions_page(
         "probabilities": probabilities,
         "outlined": emotions.given[rows],
     }
-    values = _speech_values(emotions, rows, groups, columns, path, Workers(jobs))
+    values = _speech_values(emotions, groups, columns, path, Workers(jobs))
     write_page(path, "emotions.html", force=force, **values)
 
 
@@ -110,7 +110,7 @@ def write_moods_page(
 def _mood(moods: "Moods", rows: Array) -> dict[str, Any]:
     """One listener's entries for one song. In its course, a window without a mood has no point."""
     heard = moods.errors[rows] == ""
-    mood = {"point": _plain(moods.mean[rows[heard]].mean(0))}
+    mood: dict[str, Any] = {"point": plain(moods.mean[rows[heard]].mean(0, keepdims=True))[0]}
     if moods.rated[rows].any():
         mood["outlined"] = True
     if notes := set(moods.notes[rows[heard]]) - {""}:
@@ -118,20 +118,20 @@ def _mood(moods: "Moods", rows: Array) -> dict[str, Any]:
             "" if all(moods.notes[rows[heard]]) else ", in part"
         )
     if len(rows) > 1:
-        windows = zip(_plain(moods.spans[rows]), _plain(moods.mean[rows]), heard, strict=True)
-        mood["course"] = sorted([*span, point if ok else None] for span, point, ok in windows)
+        rows = rows[np.argsort(moods.spans[rows, 0])]
+        mood["course"] = [*zip(*plain(moods.spans[rows].T), plain(moods.mean[rows]), strict=True)]
     return mood
 
 
 def _speech_values(
-    result: Any,
-    rows: Array,
+    result: "Clusters | Emotions",
     groups: list[dict[str, Any]],
     columns: dict[str, Array],
     page: Path,
     workers: Workers,
 ) -> dict[str, Any]:
-    """What both speech pages show. `columns` and the groups' typical clips follow `rows`."""
+    """What both speech pages show. `columns` and the groups' typical clips follow its `rows`."""
+    rows = result.rows
     clips, confidence = result.clips.take(rows), result.confidence[rows]
     clips.starts[:], clips.ends[:] = result.spans[rows].T
     # Typical clips come first; then the most emotional and the most doubtful, by turns.
@@ -141,9 +141,9 @@ def _speech_values(
     for group in groups:
         ranks[group["typical"]] = np.arange(len(group["typical"])) - _TYPICAL
     sound = playback(clips, np.argsort(ranks, kind="stable"), page, workers, longest=_CLIP_SECONDS)
-    voices = getattr(result, "voices", result.clips.speakers)[rows]
+    voices = result.voices[rows]
     columns = columns | {"name": clips.ids, "confidence": confidence, "voice": voices}
-    cells = zip(*map(_plain, columns.values()), strict=True)
+    cells = zip(*map(plain, columns.values()), strict=True)
     items = [
         dict(zip(columns, values, strict=True)) | own
         for values, own in zip(cells, sound.sounds, strict=True)
@@ -157,7 +157,7 @@ def _speech_values(
             "recordings": _long_recordings(clips),
         },
         "sound_note": sound.note,
-        "notes": getattr(result, "notes", []),
+        "notes": result.notes,
         "skipped": result.skipped,
     }
 
@@ -192,7 +192,3 @@ def _tree(tree: Array, labels: Array) -> dict[str, Any] | None:
         "heights": tree[:, 2].tolist(),
         "drawn": len(links),
     }
-
-
-def _plain(values: Array) -> Any:
-    return (values.astype(float).round(3) if values.dtype.kind == "f" else values).tolist()

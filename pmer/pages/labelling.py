@@ -1,19 +1,22 @@
 """A session that asks about the most informative clip, and shows the groups as they settle."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.data.manifests import PLACE
-from pmer.errors import PmerError, UsageError, causes_by_id
+from pmer.data.labels import one_spelling
+from pmer.errors import UsageError
 from pmer.io.audio import MIXED
-from pmer.io.tables import Table, clean, spelling_key
-from pmer.pages.page import colour
+from pmer.io.tables import clean, spelling_key
+from pmer.pages.page import colour, plain
 from pmer.pages.session import Session
 from pmer.pages.store import Row, Store
+from pmer.speech.collection import Collection
+from pmer.speech.labels import ClipIndex, label_table
+from pmer.speech.results import Clips
 
 _LONGEST_WORD = 100
 
@@ -27,20 +30,18 @@ class LabelFile(Store[Label]):
     ANSWER = ("emotion",)
     COLUMNS = ("id", "emotion", "path", "start", "end", "time", "by")
 
-    def __init__(self, path: Path, find: Callable[[Table, dict[str, str]], Sequence[int]]) -> None:
+    def __init__(self, path: Path, clips: Clips) -> None:
         super().__init__(path)
-        self._find = find
+        self._index = ClipIndex(clips)
 
     def _read(self) -> list[Row[Label]]:
-        table, rows = Table(self.path, ["emotion", "id|path"], optional=PLACE), []
-        if "confidence" in table.columns and any(name.startswith("p_") for name in table.columns):
-            raise PmerError(f"{self.path} holds predictions, not labels: name another file")
+        table, rows = label_table(self.path), []
         for record in table.records():
             with table.problems.collect():
                 # They are written back under pmer's names, which mean seconds.
                 names = [name for name in ("start", "end", "duration") if name in record]
                 times = {name: table.seconds(record[name], name) for name in names}
-                label = Label(record["emotion"], self._find(table, record))
+                label = Label(record["emotion"], self._index.find(table, record))
                 rows.append(Row(label, record | times))
         return rows
 
@@ -54,10 +55,11 @@ class LabellingSession(Session[Label]):
         "name_cluster": {"cluster": int, "word": str},
     }
 
-    def __init__(self, collection: Any, store: LabelFile) -> None:
+    def __init__(self, collection: Collection, store: LabelFile, given: Mapping[int, str]) -> None:
+        """`given` are labels from the table of recordings, which the file's overrule."""
         super().__init__(collection.clips, store)
-        self._collection = collection
-        self.unusable = causes_by_id(self.clips.ids, collection.errors)
+        self._collection, self._given = collection, given
+        self.unusable = collection.skipped
         self._words: dict[
             str, str
         ] = {}  # by spelling; it only grows, so that keys keep their words
@@ -83,7 +85,8 @@ class LabellingSession(Session[Label]):
         """Labels that were given by ear stay, those of another run included."""
         word, answers = self._spelt(word), self._answers()
         members = np.flatnonzero(self._clusters == cluster).tolist() if cluster >= 0 else []
-        items = [item for item in members if item not in answers or _by(answers[item]) != "ear"]
+        heard = {*self._given, *(item for item, row in answers.items() if _by(row) == "ear")}
+        items = [item for item in members if item not in heard]
         if not items:
             raise UsageError("that cluster has no clips left to name.")
         rows = {item: [self._row(item, word, "cluster")] for item in items}
@@ -120,6 +123,10 @@ class LabellingSession(Session[Label]):
     def _name(self, item: int) -> str:
         return self.clips.ids[item]
 
+    def _usable(self) -> Array:
+        """A clip that the table of recordings labels is not asked about."""
+        return super()._usable() & ~np.isin(self._items, list(self._given))
+
     def _item_of(self, row: Row[Label]) -> int | None:
         return row.judgement.clips[0] if len(row.judgement.clips) == 1 else None
 
@@ -129,7 +136,8 @@ class LabellingSession(Session[Label]):
         return {clip: row for row in rows for clip in row.judgement.clips if not errors[clip]}
 
     def _view(self, answers: dict[int, Row[Label]], waiting: Array) -> dict[str, Any]:
-        labels = {item: row.judgement.emotion for item, row in answers.items()}
+        labels = {**self._given, **{item: row.judgement.emotion for item, row in answers.items()}}
+        labels = dict(zip(labels, one_spelling(list(labels.values())), strict=True))
         found = self._collection.predict(labels)
         if self._current is None and waiting.any():
             self._current = next(map(int, self._collection.next_to_label(labels, 1, waiting)), None)
@@ -139,11 +147,7 @@ class LabellingSession(Session[Label]):
         number_of = {name: numbers[spelling_key(name)] for name in found.names}
         self._clusters = np.array([number_of.get(name, -1) for name in found.emotions])
         self._notes = list(found.notes)
-        columns = (
-            self._clusters.tolist(),
-            found.plane.astype(float).round(3).tolist(),
-            found.confidence.astype(float).round(2).tolist(),
-        )
+        columns = map(plain, (self._clusters, found.plane, found.confidence))
         return {
             "words": [
                 {"name": word, "colour": colour(n)} for n, word in enumerate(self._words.values())

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pmer import __version__
+from pmer.arrays import Array
 from pmer.io import outputs
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -30,6 +32,15 @@ def colour(number: int) -> str:
 
 def data_address(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{b64encode(content).decode()}"
+
+
+def plain(values: Array) -> list[Any]:
+    """For a page's script: numbers to three decimals, and None for a row that holds a NaN."""
+    if values.dtype.kind != "f":
+        return values.tolist()
+    unknown = np.isnan(values.sum(axis=tuple(range(1, values.ndim))))
+    rounded = values.astype(float).round(3).tolist()
+    return [None if gap else row for row, gap in zip(rounded, unknown, strict=True)]
 
 
 def link(relative: str) -> str:

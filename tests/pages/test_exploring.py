@@ -14,6 +14,7 @@ from pmer.data.recordings import Recordings
 from pmer.pages import playback
 from pmer.pages.everyday import write_emotions_page, write_moods_page
 from pmer.parallel import Workers
+from pmer.speech import Emotions
 from tests.pages.support import tone
 from tests.support import encode, write, write_audio
 
@@ -24,19 +25,16 @@ def emotions(path, count):
     spans = np.column_stack([turn, turn + 1.0])
     clips = Recordings.of([f"<i>{n:04}" for n in turn], paths=[str(path)] * count)
     anger = np.where(turn % 10 == 0, 0.7 + turn / (4 * count), np.where(turn % 3, 0.1, 0.45))
-    return SimpleNamespace(
+    return Emotions(
         clips=clips,
         spans=spans,
         errors=texts([""] * count),
         voices=texts(("ann", "bob")[n % 2] for n in turn),
-        names=["neutral", "angry"],
-        emotions=np.where(anger > 0.5, "angry", "neutral"),
-        probabilities=np.column_stack([1 - anger, anger]),
-        confidence=np.maximum(anger, 1 - anger),
-        plane=np.linspace([-0.9, -0.9], [0.9, 0.9], count),
-        given=turn == 1,
-        skipped={"broken": "it is cut off"},
         notes=["The light model stood in."],
+        names=["neutral", "angry"],
+        probabilities=np.column_stack([1 - anger, anger]),
+        plane=np.where(turn[:, None] == 1, np.nan, np.linspace([-0.9, -0.9], [0.9, 0.9], count)),
+        given=turn == 1,
     )
 
 

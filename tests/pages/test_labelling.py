@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -7,23 +8,25 @@ from playwright.sync_api import expect
 
 from pmer.data.sources import read_recordings
 from pmer.errors import PmerError
+from pmer.pages import server
 from pmer.pages.labelling import LabelFile, LabellingSession
+from pmer.speech.results import Clips
 from tests.pages.support import Page, write_tones
-from tests.support import read_csv, write
+from tests.support import pmer, read_csv, write
 
 
-class Collection:
+class Collection(Clips):
     """Two clusters, odd and even, that labels do not move."""
 
     def __init__(self):
-        self.clips = read_recordings("tones")
-        self.errors, self.spans = np.full(12, "", object), np.tile([0, 0.2], (12, 1))
+        blank = np.full(12, "", object)
+        super().__init__(read_recordings("tones"), np.tile([0, 0.2], (12, 1)), blank, blank, [])
 
     def predict(self, labels):
         return SimpleNamespace(
             emotions=[labels.get(row, ("neutral", "sad")[row % 2]) for row in range(12)],
             names=sorted({"neutral", "sad", *labels.values()}),
-            plane=np.linspace([-1, -1], [1, 1], 12),
+            plane=np.linspace([-1, -1], [1, 1], 12) * np.c_[[np.nan, *[1] * 11]],
             confidence=np.full(12, 0.5),
             notes=["A <b>note</b>."],
         )
@@ -31,15 +34,12 @@ class Collection:
     def next_to_label(self, labels, count, allowed):
         return np.flatnonzero(allowed)[:count]
 
-    def find(self, table, record):
-        return np.flatnonzero(self.clips.ids == record["id"]).tolist()
-
 
 @pytest.fixture
 def start(here):
     def session():
         collection = Collection()
-        return LabellingSession(collection, LabelFile(Path("labels.csv"), collection.find))
+        return LabellingSession(collection, LabelFile(Path("labels.csv"), collection), {})
 
     write_tones(12)
     return session
@@ -85,6 +85,27 @@ def test_predictions_are_not_taken_for_labels(start):
     write("labels.csv", "id,emotion,confidence,p_sad\nt00,sad,1,1\n")
     with pytest.raises(PmerError, match="predictions"):
         start()
+
+
+def test_the_commands_labels_are_resumed_and_obeyed(here, speech_corpus, speech_model, monkeypatch):
+    def label_three(session, *_):
+        page = Page(session)
+        for _ in range(3):
+            asked.append(page.state["current"]["name"])
+            page.post("label", item=page.state["current"]["key"], word="wistful")
+
+    asked, options = [], ("--model", speech_model, "--nj", 1)
+    monkeypatch.setattr(server, "serve", label_three)
+    (here / "clips").mkdir()
+    for number, path in enumerate(sorted(speech_corpus.rglob("*.wav"))[:8]):
+        shutil.copy(path, f"clips/caf\udce9{number}.wav")
+    for count in (3, 6):
+        done = pmer("speech", "label", "clips", "-o", "labels.csv", *options)
+        assert f"{count} of 8 labelled" in done.stderr and len(set(asked)) == count
+    options += ("--labels", "labels.csv", "--report", "r.html")
+    pmer("speech", "predict", "clips", "-o", "e.csv", *options)
+    found = {row["id"]: row["emotion"] for row in read_csv("e.csv")}
+    assert [found[name] for name in labels()] == ["wistful"] * 6
 
 
 def test_labelling_by_keys_alone(start, visit):

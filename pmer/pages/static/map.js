@@ -9,7 +9,8 @@ function place(marker, point) {
   if (point) Object.assign(marker.style, { left: percent((1 + point[0]) / 2), top: percent((1 - point[1]) / 2) });
 }
 
-// Dots on a canvas. Each has a `key`, a `name`, a `point` and a `colour`, and may be `outlined`.
+// Dots on a canvas. Each has a `key`, a `name`, a `colour`, and may be `outlined`.
+// One without a `point` is left out.
 class DotMap {
   static EXTENT = 1.06; // the canvas overhangs the area, so that dots on its edge are whole
   static REACH = 22; // pixels: half a fingertip
@@ -35,7 +36,7 @@ class DotMap {
   // Dots that were there before glide to their new places.
   show(dots) {
     this.origins = new Map(this.dots.map((dot) => [dot.key, dot.point]));
-    this.dots = dots;
+    this.dots = dots.filter((dot) => dot.point);
     const still = matchMedia("(prefers-reduced-motion)").matches || !this.origins.size;
     this.arrival = still ? 0 : performance.now() + DotMap.GLIDE;
     this.draw();

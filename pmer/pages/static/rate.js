@@ -30,7 +30,7 @@ function pin(song) {
 
 session.onstate = (state) => {
   const guesses = state.map.map((point, key) => ({ key, point, name: DATA.names[key], colour: "#7fbfa9" }));
-  map.show(guesses.filter((song) => song.point));
+  map.show(guesses);
   pins.replaceChildren(...state.answers.map(pin));
   table.show(state.answers);
 };
