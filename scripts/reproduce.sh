@@ -11,7 +11,7 @@ summary=()
 
 for script in recipes/*/run.sh; do
   recipe=$(basename "$(dirname "$script")")
-  [[ $recipe == custom_* || $recipe == synthetic_* ]] && continue
+  [[ $recipe == custom_* || $recipe == synthetic_* || $recipe == unmet_speech ]] && continue
   if ! why=$("$pmer" prepare "$recipe" --complete "$scratch/$recipe.h5" 2>&1); then
     summary+=("skipped $recipe: ${why#Error: }")
     continue

@@ -74,6 +74,7 @@ def test_deam(run):
     for config, found, method in (("paper", paper, "maplr"), ("default", default, "bayes")):
         for row in ("8 ratings", "60 ratings"):
             assert found[ed, row, method] <= published("deam", config, row)[0] + 0.008
+    assert default["Known songs: " + ed, "8 ratings", "bayes"] <= 0.485
     same_listener = default["Same listener? Equal error rate (%)", "PLDA", "same campaign"]
     assert same_listener <= published("deam", "default", "PLDA")[0] + 3
     assert default[ed, "8 ratings", "bayes"] <= paper[ed, "60 ratings", "maplr"]

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import soundfile
 from scipy.stats import multivariate_normal
+from sklearn.metrics import accuracy_score, f1_score, recall_score
 
 from pmer.experiments.scoring.results import Results
 from tests.support import SPEECH_STAGES, pmer, read_csv, recipe, run_stages, score, write
@@ -87,6 +88,50 @@ def test_matched_figures_have_their_chance_level_and_the_number_scored(speech_ru
     ]
     assert len(matched) > 50 and all(20 <= entry["chance"] < 90 for entry in matched)
     assert 35 < matched[0]["chance"] < 45  # one in five would be 20
+
+
+@pytest.mark.parametrize("protocol", ["by speaker", "across corpora"])
+def test_supervised_figures_are_those_of_the_predict_command(here, speech_corpus, protocol):
+    header, *lines = manifest(speech_corpus)
+    rng = np.random.default_rng(0)  # wrong labels, so that the scores differ from each other
+    test = [line.replace("happy", "sad") if rng.random() < 0.6 else line for line in lines[60:]]
+    write("train.csv", header + "".join(lines[:60]))
+    write("test.csv", header + "".join(test))
+    write("all.csv", header + "".join(lines[30:60] + test))
+    options = "--set", "ubm.components=4", "--set", "trials.resamples=0"
+    by_speaker = protocol == "by speaker"
+    sources = (
+        ["all.csv", "--set", "splits.by_speaker=true"] if by_speaker else ["train.csv", "test.csv"]
+    )
+    pmer("prepare", "custom_speech", *sources, "data.h5", *options)
+    run_stages(SPEECH_STAGES, here)
+    score(here)
+    tables, everything = results(here)["tables"], read_csv("supervised.csv")
+    for condition in ("each clip alone", "with the set, speakers known", "with the set"):
+        rows = [row for row in everything if row["condition"] == condition]
+        truth, named = ([row[key] for row in rows] for key in ("emotion", "predicted"))
+        for title, reference in (
+            ("unweighted recall", recall_score(truth, named, average="macro")),
+            ("macro F1", f1_score(truth, named, average="macro")),
+            ("accuracy", accuracy_score(truth, named)),
+        ):
+            cell = tables[f"Supervised {title} (%)"][condition]["PLDA-5C"]
+            assert cell["value"] == pytest.approx(100 * reference, abs=1e-3) and reference < 1
+            assert 15 < cell["chance"] < 25 and cell["interval"]
+    speakers = [row for row in read_csv("speakers.csv") if row["condition"] == condition]
+    assert [row["clips"] for row in speakers] == ["15"] * (4 if by_speaker else 2)
+    assert len({row["split"] for row in speakers}) == (4 if by_speaker else 1)
+    if not by_speaker:
+        pmer("speech", "train", "train.csv", "-o", "model.h5", *options)
+        files = [line.split(",")[0] for line in test]
+        for condition, given in (("with the set", files), ("each clip alone", files[:1])):
+            pmer("speech", "predict", *given, "--model", "model.h5", "-o", "out.csv")
+            ours = [row for row in everything if row["condition"] == condition]
+            for row, theirs in zip(ours, read_csv("out.csv"), strict=False):
+                assert row["predicted"] == theirs["emotion"]
+                assert float(row["confidence"]) == pytest.approx(
+                    float(theirs["confidence"]), abs=2e-3
+                )
 
 
 def test_a_recipe_compares_two_named_systems(speech_run, speech_corpus):

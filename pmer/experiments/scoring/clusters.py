@@ -70,9 +70,10 @@ class SpeechScores:
             "They are not a classifier's: chance is what these clusters score on shuffled labels."
         )
         results.figures |= self._figures()
-        if self.outcomes[self.systems[0], trials.ALL][0].resamples:
+        if drawn := self.outcomes[self.systems[0], trials.ALL][0].resamples:
             results.notes.append(
-                "Intervals are 95%, from clustering resamples of the test speakers afresh."
+                f"Their intervals are 95%, from clustering {len(drawn.which)} resamples "
+                "of the test speakers afresh."
             )
 
     def rows(self) -> Iterator[tuple[Any, ...]]:

@@ -46,6 +46,18 @@ def chance_levels(truth: Array, labels: Array, permutations: int = 200) -> Array
     return np.array([right.sum() / len(truth), np.mean(right / classes)])
 
 
+def named_scores(counts: Array) -> Array:
+    """Unweighted recall, macro F1 and accuracy, from … × true × predicted classes.
+
+    The first two are means over the classes that truly occur.
+    """
+    right = counts.diagonal(axis1=-2, axis2=-1)
+    true, predicted = counts.sum(axis=-1), counts.sum(axis=-2)
+    sizes = np.where(true > 0, true, np.nan)
+    recall, f1 = np.nanmean([right / sizes, 2 * right / (sizes + predicted)], axis=-1)
+    return np.stack([recall, f1, right.sum(axis=-1) / true.sum(axis=-1)], axis=-1)
+
+
 def majority_level(truth: Array) -> float:
     return float(np.unique(truth, return_counts=True)[1].max() / len(truth))
 

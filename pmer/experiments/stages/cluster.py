@@ -1,13 +1,14 @@
-"""Stage 6: cluster every trial of every split, and resamples of their speakers."""
+"""Stage 6: cluster every trial of every split and resamples of its speakers, and name its clips."""
 
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import call
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
-from pmer.arrays import Array, positions_by_value
+from pmer.arrays import Array, texts
 from pmer.config import Settings
 from pmer.errors import PmerError
 from pmer.experiments.listener_space import ListenerSpace
@@ -21,6 +22,7 @@ from pmer.parallel import Workers
 from pmer.speech.clustering import Request, cluster
 from pmer.speech.emotion_space import EmotionSpace
 from pmer.speech.joint.classifier import Classifier
+from pmer.speech.joint.inference import JointInference
 
 _IN_MEMORY_VALUES = 2**25  # a larger test set is read from disk as it is needed
 
@@ -52,10 +54,25 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class Naming:
+    """A split's test clips as `pmer speech predict` names them."""
+
+    TAG = "naming"
+
+    split: int
+    system: str
+    condition: str
+    rows: Array  # of the split's vectors
+    emotions: Array
+    confidence: Array
+
+
+@dataclass(frozen=True)
 class Outcomes:
     KIND: ClassVar[str] = "clusters"
 
     outcomes: tuple[Outcome, ...]
+    namings: tuple[Naming, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -72,20 +89,26 @@ class _Job:
 def cluster_all(
     vectors: Supervectors, spaces: Spaces, settings: Settings, workers: Workers
 ) -> Outcomes:
-    jobs, groups = [], []
+    jobs, to_name, groups = [], [], []
     for number, split in enumerate(vectors.splits):
         for system, space in zip(spaces.systems, spaces.splits[number], strict=False):
             own = settings_for(system, settings)
             if isinstance(split, UtteranceSplit) and not isinstance(space, ListenerSpace):
-                for trial in _trials(split, own):
+                for trial in _trials(split, space, own):
                     headline = trial.name in (trials.ALL, trials.SPEAKERS_KNOWN)
                     resampled = headline or settings.trials.resample_all
                     jobs.append(_Job(number, split, system.name, space, own, trial, resampled))
+                if isinstance(space, Classifier) and not system.emotions:
+                    to_name += [
+                        partial(_naming, number, split, system.name, space, own, condition)
+                        for condition in (trials.WITH_SET, trials.WITH_SPEAKERS, trials.ALONE)
+                    ]
             elif isinstance(split, ListenerSplit) and isinstance(space, ListenerSpace):
                 for name, rows, k in trials.listener_trials(split.roles):
                     labels = space.groups(split.vectors.take(rows)[:], k, own.cluster.linkage)
                     groups.append(Outcome(number, system.name, name, rows, labels))
-    return Outcomes((*groups, *workers.map(_outcome, jobs, "Clustering")))
+    outcomes = *groups, *workers.map(_outcome, jobs, "Clustering")
+    return Outcomes(outcomes, tuple(workers.map(call, to_name, "Naming")))
 
 
 def run(supervectors: Path, plda: Path, output: Path, options: Options) -> None:
@@ -95,12 +118,36 @@ def run(supervectors: Path, plda: Path, output: Path, options: Options) -> None:
     stage.write(Outcomes, ["cluster", "trials"], produce)
 
 
-def _trials(split: UtteranceSplit, settings: Settings) -> list[Trial]:
+def _trials(
+    split: UtteranceSplit, space: EmotionSpace | Classifier, settings: Settings
+) -> list[Trial]:
     if not len(test := np.flatnonzero(split.roles == "test")):
         raise PmerError(f"{split.name} has no usable test recordings")
     found = trials.emotion_trials(split.items.emotions, test, settings.cluster.linkage)
+    if isinstance(space, Classifier) and settings.cluster.refine:  # given k, it cuts no tree
+        found = (trial for trial in found if not trial.linkage)
     uses_speakers = settings.cluster.centre_speakers != "never"
     return [trial for trial in found if uses_speakers or not trial.speakers_known]
+
+
+def _naming(
+    number: int,
+    split: UtteranceSplit,
+    system: str,
+    model: Classifier,
+    settings: Settings,
+    condition: str,
+) -> Naming:
+    rows = np.flatnonzero(split.roles == "test")
+    parts = []
+    for given in rows[:, None] if condition == trials.ALONE else [rows]:
+        items = split.items.take(given)
+        speakers = items.speakers if condition == trials.WITH_SPEAKERS else None
+        inference = JointInference(model, items.vectors, speakers, settings.cluster)
+        parts.append(inference.posterior().beliefs)
+    beliefs = np.concatenate(parts)
+    emotions = texts(model.classes[beliefs.argmax(axis=1)])
+    return Naming(number, system, condition, rows, emotions, beliefs.max(axis=1))
 
 
 def _outcome(job: _Job) -> Outcome:
@@ -124,10 +171,7 @@ def _outcome(job: _Job) -> Outcome:
         )
         return trial.rows[places], again.labels
 
-    resamples, clips = None, list(positions_by_value(speakers).values())
-    if job.split.items.from_audio and (digests := job.split.digests) is not None:
-        # In the order of their sound, so that two runs pair up whatever their ids.
-        clips.sort(key=lambda own: min(digests[trial.rows[own]]))
+    resamples, clips = None, job.split.by_speaker(trial.rows)
     if job.resampled and job.settings.trials.resamples and len(clips) > 1:
         counts = draws(len(clips), job.settings.trials.resamples, job.number)
         distinct, which = np.unique(counts, axis=0, return_inverse=True)

@@ -112,8 +112,9 @@ def _test_mark(dataset: Dataset, tested: list[Array], names: Array) -> str:
 def _counts(dataset: Dataset, tested: list[Array]) -> dict[str, Any]:
     clips, scored = dataset.recordings, np.unique(np.concatenate(tested))
     if not dataset.ratings:
-        speakers = sum(len(set(clips.voices[rows])) for rows in tested)
-        return {"scored": len(scored), "units": speakers, "strata": len(tested)}
+        speakers = [len(set(clips.voices[rows])) for rows in tested]
+        strata = len(tested) if min(speakers) > 1 else 1  # lone speakers are resampled together
+        return {"scored": len(scored), "units": sum(speakers), "strata": strata}
     episodes = [episode for split in dataset.splits for episode in split.episodes]
     asked = [*(split.test_ratings for split in dataset.splits), *(each.test for each in episodes)]
     scored = np.intersect1d(scored, dataset.ratings.songs[np.concatenate(asked)])
@@ -123,10 +124,17 @@ def _counts(dataset: Dataset, tested: list[Array]) -> dict[str, Any]:
 
 def _score_speech(results: Results, given: dict[Any, Any]) -> Tables:
     from pmer.experiments.scoring import clusters as speech
+    from pmer.experiments.scoring import namings
 
     scores = speech.SpeechScores(given[Supervectors], given[Outcomes])
     scores.add_to(results)
-    return {"predictions.csv": (speech.COLUMNS, scores.rows())}
+    tables: Tables = {"predictions.csv": (speech.COLUMNS, scores.rows())}
+    if given[Outcomes].namings:
+        named = namings.NamingScores(given[Supervectors], given[Outcomes].namings)
+        named.add_to(results)
+        tables["supervised.csv"] = namings.COLUMNS, named.rows()
+        tables["speakers.csv"] = namings.SPEAKER_COLUMNS, named.speaker_rows()
+    return tables
 
 
 def _score_music(results: Results, given: dict[Any, Any]) -> Tables:

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from pmer.arrays import Array, texts
+from pmer.arrays import Array, positions_by_value, texts
 from pmer.config import Settings
 from pmer.core.gmm import Gmm
 from pmer.data.feature_table import FeatureTable
@@ -29,6 +29,16 @@ class UtteranceSplit:
     roles: Array  # "train" or "test"
     items: Utterances
     digests: Array | None = None  # of the clips
+
+    def by_speaker(self, rows: Array) -> list[Array]:
+        """Each speaker's places in `rows`.
+
+        Audio comes in the order of its digests, so that runs resample alike whatever their ids.
+        """
+        places = list(positions_by_value(self.items.speakers[rows]).values())
+        if self.items.from_audio and (digests := self.digests) is not None:
+            places.sort(key=lambda own: min(digests[rows[own]]))
+        return places
 
 
 @dataclass(frozen=True)
