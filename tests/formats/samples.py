@@ -41,7 +41,10 @@ def songs():
 
 def answers(folder):
     """What the stored models say. From audio, this also pins what their features mean."""
+    adapted = folder / "adapted-speech-model.h5"
+    taught = pmer.speech.predict(clips(), adapted) if adapted.exists() else None
     return {
+        **({"adapted": taught.probabilities.argmax(axis=1).tolist()} if taught else {}),
         "speech": pmer.speech.cluster(clips(), folder / "speech-model.h5", k=3).labels.tolist(),
         "music": pmer.music.predict(VECTORS, folder / "music-model.h5").mean.tolist(),
         "listener": pmer.music.predict(songs(), folder / "listener-model.h5").mean.tolist(),
@@ -83,6 +86,9 @@ def write_samples(folder, scratch):
     pmer.speech.train(
         clips(), emotions=EMOTIONS, speakers=[f"{n // 6}" for n in range(18)], config=config
     ).save(folder / "speech-model.h5")
+    labels = {"00": "neutral", "02": "müde", "05": "müde"}
+    adapted = pmer.speech.adapt(labels, clips(), folder / "speech-model.h5")
+    adapted.save(folder / "adapted-speech-model.h5")
     pmer.music.train(
         ratings, VECTORS, scale=(-1, 1), config=write(config, f'base = "paper"\n{SMALL}')
     ).save(folder / "music-model.h5")

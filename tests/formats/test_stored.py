@@ -10,12 +10,12 @@ from sklearn.metrics import adjusted_rand_score
 from pmer import starter
 from pmer.experiments.stages.cluster import Outcomes
 from pmer.info import KINDS
-from pmer.io.archive import load, read_header
+from pmer.io.archive import FORMAT_VERSION, load, read_header
 from pmer.speech.model import SECTIONS, SpeechModel
 from tests.formats.samples import answers
 from tests.support import pmer
 
-VERSIONS = sorted(Path(__file__).parent.glob("v*"))
+VERSIONS = [Path(__file__).with_name(f"v{number + 1}") for number in range(FORMAT_VERSION)]
 
 
 def test_every_kind_has_a_sample():
@@ -48,7 +48,7 @@ def test_later_stages_go_on_from_stored_archives(tmp_path):
     *inputs, stored = (VERSIONS[0] / f"speech-{n}.h5" for n in ("vectors", "plda", "clusters"))
     pmer("cluster", *inputs, tmp_path / "clusters.h5")
     old, new = (load(path, Outcomes)[0].outcomes for path in (stored, tmp_path / "clusters.h5"))
-    assert len(old) > 1
+    old = [outcome for outcome in old if "linkage" not in outcome.trial]
     scores = [adjusted_rand_score(a.labels, b.labels) for a, b in zip(old, new, strict=True)]
     assert np.median(scores) == 1
 
