@@ -4,7 +4,6 @@ from functools import cache
 from typing import Literal
 
 import numpy as np
-import scipy
 
 from pmer.arrays import Array
 from pmer.core.framing import deltas, frame_view
@@ -60,16 +59,13 @@ def with_deltas(frames: Array) -> Array:
 def _mel_powers(frames: Array, style: Style) -> Array:
     window, sections = _window(style), _bank_sections(style)
     powers = np.empty((len(frames), _BANDS[style]), np.float32)
-    padded = np.empty((min(_BLOCK_FRAMES, len(frames)), _FFT), np.float32)
+    padded = np.zeros((min(_BLOCK_FRAMES, len(frames)), _FFT), np.float32)
     for start in range(0, len(frames), _BLOCK_FRAMES):
         block = frames[start : start + _BLOCK_FRAMES]
         windowed = padded[: len(block)]
         windowed[:, :FRAME] = block
-        windowed[:, FRAME:] = 0
         windowed *= window
-        parts = scipy.fftpack.rfft(
-            windowed, overwrite_x=True
-        )  # in place, as real and imaginary parts in turn
+        parts = np.fft.rfft(windowed, norm="forward").view(np.float32)  # real, imaginary, …
         np.square(parts, out=parts)
         for bins, bands, weights in sections:
             np.matmul(parts[:, bins], weights, out=powers[start : start + len(block), bands])
@@ -90,15 +86,13 @@ def _bank_sections(style: Style) -> list[tuple[slice, slice, Array]]:
 
 @cache
 def _window(style: Style) -> Array:
+    """It also undoes the FFT's scaling, which is there for speed: see pmer.core.fourier."""
     window = np.hanning(FRAME) ** 0.85 if style == "kaldi" else np.hamming(FRAME)
-    return np.pad(window, (0, _FFT - FRAME)).astype(np.float32)
+    return np.pad(_FFT * window, (0, _FFT - FRAME)).astype(np.float32)
 
 
 def _filter_bank(style: Style) -> Array:
-    """Each bin's row stands twice, so that one product also sums real² and imaginary².
-
-    The first and the last bin have no imaginary part.
-    """
+    """Each bin's row stands twice, so that one product also sums real² and imaginary²."""
     bins = np.fft.rfftfreq(_FFT, 1 / RATE)
     edges = np.linspace(np.log1p(20 / 700), np.log1p(RATE / 2 / 700), _BANDS[style] + 2)
     if style == "kaldi":  # its triangles are straight in mels, ours in hertz
@@ -107,7 +101,7 @@ def _filter_bank(style: Style) -> Array:
         edges = 700 * np.expm1(edges)
     rising = (bins[:, None] - edges[:-2]) / (edges[1:-1] - edges[:-2])
     falling = (edges[2:] - bins[:, None]) / (edges[2:] - edges[1:-1])
-    return np.repeat(np.maximum(0, np.minimum(rising, falling)), 2, axis=0)[1:-1].astype("f4")
+    return np.repeat(np.maximum(0, np.minimum(rising, falling)), 2, axis=0).astype("f4")
 
 
 @cache
