@@ -84,8 +84,6 @@ class Audio:
         self._stream: Iterator[Array] = self._decoder.blocks(0)
         self._held, self._reached = np.zeros((0, 1), np.float32), 0
 
-    duration_is_exact = True
-
     @cached_property
     def duration(self) -> float:
         """In seconds, of the sound that is there."""

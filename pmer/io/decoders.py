@@ -156,6 +156,10 @@ def _gathered(frames: Iterable[Any]) -> Iterator[Any]:
 
 
 def _as_floats(frame: Any) -> Array:
+    import av
+
+    if frame.format.is_planar and frame.layout.nb_channels >= 8:  # PyAV may crash on so many planes
+        (frame,) = av.AudioResampler("flt").resample(frame)
     samples = frame.to_ndarray()
     return to_floats(samples.T if frame.format.is_planar else samples.reshape(frame.samples, -1))
 

@@ -89,21 +89,8 @@ def _checksum(file: Any) -> str:
     return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
-CLUSTERS = OutputKind(
-    "a table of clusters",
-    r"id,cluster,confidence,typical,emotion_hint,(voice,)?start,end,speaker,path,error(,voice)?\n",
-)
-PREDICTIONS = OutputKind(
-    "a table of predictions",
-    r"song,listener,valence,arousal,valence_var,arousal_var,covariance,start,end,error\n",
-)
-SUGGESTIONS = OutputKind("a table of suggestions", r"song,listener,rank,error\n")
 SCORED_ITEMS = OutputKind("a table of `pmer score`", r"split,(system|song|role),|listener,method,")
 RESULTS = OutputKind("a results file", r'\{\s*"kind": "pmer results"')
 SUMMARY = OutputKind("a summary of results", r"<!-- Written by `pmer report`")
 PAGE = OutputKind("a report", r'<!doctype html>.{0,200}<meta name="generator" content="pmer')
 PLAYLIST = OutputKind("a playlist of pmer's", r"#EXTM3U\s+#PLAYLIST:pmer")
-RTTM = OutputKind("an RTTM file of clusters", r"(SPEAKER [^\n]* cluster\d[^\n]*\n)+\Z")
-AUDACITY = OutputKind(
-    "a label track of clusters", r"([\d.]+\t[\d.]+\tcluster \d+( \([^\n]*\?\))?\n)+\Z"
-)

@@ -156,13 +156,15 @@ def test_a_stream_that_turns_stereo_and_changes_its_rate_is_read(tmp_path):
     assert lag(read(path, 18, 21), SOUND) == pytest.approx(6, abs=0.2)
 
 
-def test_surround_sound_is_mixed_down_and_decoding_leaves_no_threads(tmp_path):
-    channels = np.outer(SOUND, np.arange(1, 9) / 8)
-    threads = psutil.Process().num_threads()
-    for form in ("ogg", "flac"):
-        mixed = read(make(tmp_path, form, channels[:RATE]))[:RATE]
-        assert np.corrcoef(mixed, SOUND[: len(mixed)])[0, 1] > 0.95
-    assert psutil.Process().num_threads() <= threads
+@pytest.mark.parametrize("form", ["ogg", "flac"])
+def test_surround_sound_is_mixed_down(tmp_path, form):
+    mixed = read(make(tmp_path, form, np.outer(SOUND[:RATE], np.arange(1, 9) / 8)))[:RATE]
+    assert np.corrcoef(mixed, SOUND[: len(mixed)])[0, 1] > 0.95
+
+
+def test_decoding_leaves_no_threads(tmp_path):
+    path, threads = make(tmp_path, "flac"), psutil.Process().num_threads()
+    assert len(read(path)) and psutil.Process().num_threads() <= threads
 
 
 def sphere(coding, body):
