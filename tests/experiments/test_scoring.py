@@ -8,6 +8,7 @@ from scipy.stats import multivariate_normal
 from sklearn.metrics import accuracy_score, f1_score, recall_score
 
 from pmer.experiments.scoring.results import Results
+from pmer.experiments.scoring.trials import CONDITIONS
 from tests.support import SPEECH_STAGES, pmer, read_csv, recipe, run_stages, score, write
 
 ACCURACY = "Matched accuracy (%)"
@@ -107,7 +108,7 @@ def test_supervised_figures_are_those_of_the_predict_command(here, speech_corpus
     run_stages(SPEECH_STAGES, here)
     score(here)
     tables, everything = results(here)["tables"], read_csv("supervised.csv")
-    for condition in ("each clip alone", "with the set, speakers known", "with the set"):
+    for condition in reversed(CONDITIONS):
         rows = [row for row in everything if row["condition"] == condition]
         truth, named = ([row[key] for row in rows] for key in ("emotion", "predicted"))
         for title, reference in (

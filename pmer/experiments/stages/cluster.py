@@ -101,7 +101,7 @@ def cluster_all(
                 if isinstance(space, Classifier) and not system.emotions:
                     to_name += [
                         partial(_naming, number, split, system.name, space, own, condition)
-                        for condition in (trials.WITH_SET, trials.WITH_SPEAKERS, trials.ALONE)
+                        for condition in trials.CONDITIONS
                     ]
             elif isinstance(split, ListenerSplit) and isinstance(space, ListenerSpace):
                 for name, rows, k in trials.listener_trials(split.roles):
@@ -139,6 +139,10 @@ def _naming(
     condition: str,
 ) -> Naming:
     rows = np.flatnonzero(split.roles == "test")
+    if condition == trials.CLASSIFIER_ONLY:  # its scores are no probabilities
+        scores = np.vstack([*map(model.project, split.items.vectors.take(rows).blocks())])
+        emotions = texts(model.classes[scores.argmax(axis=1)])
+        return Naming(number, system, condition, rows, emotions, np.full(len(rows), np.nan))
     parts = []
     for given in rows[:, None] if condition == trials.ALONE else [rows]:
         items = split.items.take(given)
