@@ -9,6 +9,7 @@ from pmer.core.algebra import group_means, mean_square, one_hot, renumber, unit_
 from pmer.core.linkage import cut, linkage
 
 _COLUMNS = 159  # of a voice print that has to be sought in other programs' vectors
+_SPEAKERS_FOR_WIDE_PRINT = 30  # with fewer, the encoder's columns find emotions as voices
 _MOST_CLIPS = 2000
 _LEAST_BETWEEN = 0.05  # of the variance of those columns must lie between speakers
 _FEWEST_CLIPS = 6  # for each voice, on average
@@ -42,6 +43,8 @@ def train_voice_space(
     """
     if columns is None:
         columns = _voice_columns(rows, classes, speakers)
+    if speakers.max() < _SPEAKERS_FOR_WIDE_PRINT:
+        columns = columns[-_COLUMNS:]
     prints = rows[:, columns]
     if speakers.max() < 1:
         step = -(-len(rows) // _MOST_CLIPS)

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.core.algebra import leading_axes, mean_square, softmax, unit_rows
+from pmer.core.algebra import leading_axes, softmax, unit_rows
 from pmer.speech.joint.classifier import Classifier
 from pmer.speech.joint.network import Evidence
+from pmer.speech.joint.self_training import SHARPNESS, self_train
 from pmer.speech.settings import ClusterSettings
 from pmer.speech.voices import find_voices
 
@@ -21,8 +22,6 @@ _PENALTIES = (0.35, 0.35, 1.0)  # of each view's regression, as multiples of a r
 LABEL_PENALTY = 0.3
 _LABELS_IN_PRIOR = 0.3  # of each class
 _SCORE_WEIGHT = 0.3  # beside labels: where a model is new, its scores vary more than they should
-_SELF_TRAINING_ROUNDS = 8
-_SHARPNESS = 4.0
 
 
 @dataclass(frozen=True)
@@ -118,14 +117,14 @@ class Context:
         # Within voices a few labels are noisier than the scores, so those keep their full weight.
         taught = np.array([1, 1, _SCORE_WEIGHT])[:, None, None] * views + corrections
         trained = [
-            _self_train(each, regression, targets, shares, self.adaptation)
+            self_train(each, regression, targets, shares, self.adaptation)
             for each, regression in zip(taught, regressions, strict=True)
         ]
         scores = np.tensordot(softmax(hits[None])[0], trained, 1)
 
         of_clips = [2 * absolute, *(2 * offsets[:2] @ absolute), *(2 * views), *(3 * corrections)]
         for each in (*trained, scores):
-            of_clips += [each, 2 * softmax(_SHARPNESS * each)]
+            of_clips += [each, 2 * softmax(SHARPNESS * each)]
         of_clips += [_nearness(each, centres) for each in (absolute, views[1])]
         of_set = [2 * absolute.mean(axis=0)]
         for view, part, chance, hit in zip(views, parts, self.chance, hits, strict=True):
@@ -149,7 +148,7 @@ class Context:
             return np.stack([np.broadcast_to(each, (rows, count)) for each in cues], axis=-1)
 
         cues, start = stacked(of_clips + asked, clips), softmax(3 * absolute + scores)
-        fields = cues, stacked(of_set, 1), start, absolute, views[1], self.smoothers
+        fields = cues, stacked(of_set, 1), start, absolute, views, self.smoothers
         arrays = (np.asarray(each, np.float32) for each in (*fields, from_labelled, targets))
         return Evidence(*arrays), scores
 
@@ -194,24 +193,3 @@ def _from_labelled(kernel: Array, given: int) -> Array:
     own = kernel[:given, :given]
     rest = np.linalg.solve(own + LABEL_PENALTY * np.eye(given), kernel[:given, given:]).T
     return np.vstack([_leave_one_out(own, LABEL_PENALTY), rest])
-
-
-def _self_train(
-    scores: Array, smoother: Array, labels: Array, shares: Array, weight: float
-) -> Array:
-    """Equation 7: the scores, of unit variance, if the classes have about those shares."""
-    scores = scores - scores.mean(axis=0)
-    variances, axes = leading_axes(scores.T @ scores, 1e-4)
-    scores = scores @ (axes / variances**0.25) @ axes.T  # halfway to white: no one contrast rules
-    scores *= (1 - weight) / np.sqrt(mean_square(scores))
-    memberships, corrected = np.eye(scores.shape[1])[scores.argmax(axis=1)], scores
-    unlabelled = 1 - labels.sum(axis=1, keepdims=True)
-    for _ in range(_SELF_TRAINING_ROUNDS):
-        # Direction tells the kind of an emotion, and distance from the centre its strength.
-        nearness = corrected @ unit_rows(memberships.T @ corrected).T
-        memberships = softmax(_SHARPNESS * nearness / (nearness.std() + 1e-9) + np.log(shares))
-        memberships = labels + unlabelled * memberships
-        targets = (memberships - memberships.mean(axis=0)) / np.sqrt(memberships.var(axis=0) + 0.01)
-        predicted = smoother @ targets.astype(np.float32)
-        corrected = scores + weight * predicted / np.sqrt(mean_square(predicted))
-    return corrected / (corrected.std() + 1e-9)

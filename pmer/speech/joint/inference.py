@@ -14,11 +14,14 @@ from pmer.io.tables import spelling_key
 from pmer.speech.joint.classifier import Classifier
 from pmer.speech.joint.context import Context
 from pmer.speech.joint.network import shipped_network
+from pmer.speech.joint.self_training import retrained
 from pmer.speech.joint.suggestion import most_informative
 from pmer.speech.settings import ClusterSettings
 
 BLOCK = 1000  # the most clips that are judged together; the cost is their cube
 _MOST_TEACHERS = 300  # labelled clips that join each block
+_EVEN_SHARE = 0.35  # no class of a balanced set has more
+_UNEVENNESS_GIVEN_K = 0.3
 
 
 class Posterior(NamedTuple):
@@ -102,7 +105,9 @@ class JointInference:
             rows = np.concatenate([teachers, block[~np.isin(block, teachers)]])
             context = self._context(rows)
             evidence, scores[rows] = context.evidence(columns, neutral, labels, all_present)
-            beliefs[rows] = network.beliefs(evidence)[-1]
+            found, view = network.beliefs(evidence)[-1], int(context.has_speaker.mean() > 0.5)
+            even = 1 / columns.shape[1] + _UNEVENNESS_GIVEN_K if all_present else _EVEN_SHARE
+            beliefs[rows] = retrained(evidence, found, view, context.adaptation, even)
             voices[rows] = voices.max() + 1 + context.voices
         rows = self._originals
         return beliefs[rows], scores[rows], renumber(voices[rows])

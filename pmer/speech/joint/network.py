@@ -26,7 +26,7 @@ class Evidence(NamedTuple):
     spread: Any  # 1 × classes × cues, of the whole set
     start: Any  # the first beliefs
     absolute: Any  # scores, equation 4
-    relative: Any  # scores less the voice's, equation 5
+    views: Any  # 3 × clips × classes: relative scores, equation 5
     smoothers: Any  # as in Context
     from_labelled: Any  # 3 × clips × labelled clips: regressions on those alone
     labels: Any  # one-hot; a row of zeros for a clip without a label
@@ -74,7 +74,8 @@ def _messages(evidence: Evidence, beliefs: Any, number: int, xp: Any) -> Any:
     def spread(values: Any) -> Any:
         return (mean(values**2) + 1e-4) ** 0.5
 
-    *_, absolute, relative, smoothers, from_labelled, labels = evidence
+    *_, absolute, views, smoothers, from_labelled, labels = evidence
+    relative = views[..., 1, :, :]
     (clips, classes), labelled = beliefs.shape[-2:], from_labelled.shape[-1]
     is_given = labels.sum(-1, keepdims=True)
     surprise = is_given * (labels - beliefs)
