@@ -52,13 +52,14 @@ class JointClusterer:
         k = int(np.clip(found, fewest, most))
         if self._taught or (fewest < most and k == found):
             return self._of_beliefs(self._beliefs, self._names, k)
-        enough = len(self._classes) >= _CLIPS_IN_GROUP * k
+        enough = len(np.unique(self._scores, axis=0)) >= _CLIPS_IN_GROUP * k
         if not (self._settings.refine and 1 < k <= _MOST_REGROUPED and enough):
             return self.described(cut(self.tree, k))
         # That there are k groups is evidence, so the inference runs again with it.
+        beliefs = self._inference.regrouped(k)
         if k == len(self._names):
-            return self._of_beliefs(self._inference.regrouped(None), self._names, k)
-        best = self._of_beliefs(self._inference.regrouped(cut(self.tree, k)), np.arange(k), k)
+            return self._of_beliefs(beliefs, self._names, k)
+        best = self._of_beliefs(beliefs, np.arange(k), k)
         return best._replace(hints=self.described(best.labels).hints)
 
     def described(self, labels: Array) -> Partition:

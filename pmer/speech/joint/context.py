@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.core.algebra import leading_axes, softmax, unit_rows
+from pmer.core.algebra import group_means, leading_axes, softmax, unit_rows
+from pmer.core.linkage import cut, linkage
 from pmer.speech.joint.classifier import Classifier
 from pmer.speech.joint.network import Evidence
 from pmer.speech.joint.self_training import SHARPNESS, self_train
@@ -19,6 +20,7 @@ from pmer.speech.voices import find_voices
 _CLIPS_IN_VOICE_PRIOR = 2  # a voice's mean is shrunk as if so many more clips lay at the set's
 _CLIPS_IN_VARIANCE_PRIOR = 10
 _PENALTIES = (0.35, 0.35, 1.0)  # of each view's regression, as multiples of a row's squared length
+_CENTRING_FOR_GROUPS = 0.7  # not all of it, as each speaker may have an emotion of their own
 LABEL_PENALTY = 0.3
 _LABELS_IN_PRIOR = 0.3  # of each class
 _SCORE_WEIGHT = 0.3  # beside labels: where a model is new, its scores vary more than they should
@@ -91,6 +93,18 @@ class Context:
         """Classes × groups: the mix of classes that points to each group of the first clips."""
         sums = members.T @ (self.relative + self.absolute / 2)[: len(members)]
         return unit_rows(sums).T * np.sqrt(1 - 1 / sums.shape[1])
+
+    def contrasts(self, count: int) -> Array:
+        """The same for `count` groups of all the clips, found by k-means within their voices."""
+        scores = self.relative - _CENTRING_FOR_GROUPS * self.smoothers[0] @ self.relative
+        scores -= scores.mean(axis=0)
+        axes = np.linalg.svd(scores, full_matrices=False)[2][: count - 1]
+        groups = cut(linkage(scores @ axes.T), count)
+        means = group_means(scores, groups)
+        for _ in range(5):
+            groups = ((scores[:, None] - means) ** 2).sum(axis=2).argmin(axis=1)
+            means[np.unique(groups)] = group_means(scores, np.unique_inverse(groups)[1])
+        return unit_rows(means - means.mean(axis=0)).T * np.sqrt(1 - 1 / count)
 
     def evidence(
         self, columns: Array, neutral: Array, labels: Array, all_present: bool = False

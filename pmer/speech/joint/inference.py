@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.core.algebra import group_means, one_hot, renumber
+from pmer.core.algebra import group_means, renumber
 from pmer.errors import PmerError
 from pmer.io.rows import Rows
 from pmer.io.tables import spelling_key
@@ -67,12 +67,11 @@ class JointInference:
         beliefs[given >= 0] = np.eye(len(names))[given[given >= 0]]
         return Posterior(names, columns, beliefs, scores, voices)
 
-    def regrouped(self, groups: Array | None) -> Array:
-        """Beliefs over those groups (None: the model's classes), given that each of them exists."""
+    def regrouped(self, count: int) -> Array:
+        """Beliefs over so many groups, given that each exists; the model's classes if as many."""
         columns, nobody = np.eye(len(self.model.classes)), np.zeros(0, int)
-        if groups is not None:
-            rows = self._first_block(nobody)
-            columns = self._context(rows).directions(one_hot(groups)[rows])
+        if count != len(columns):
+            columns = self._context(self._blocks()[0]).contrasts(count)
         return self._infer(columns, nobody, nobody, all_present=True)[0]
 
     def next_to_label(self, labels: Mapping[int, str], count: int, allowed: Array) -> Array:
