@@ -38,6 +38,7 @@ class Collection(Clips):
     settings: ClusterSettings
     vectors: Rows  # of the clips without an error
     digests: Array  # of the same clips' samples
+    workers: Workers
 
     @classmethod
     def of(
@@ -68,7 +69,7 @@ class Collection(Clips):
         voices = np.where(found.voices == "", clips.voices, found.voices)
         usable = np.flatnonzero(features.usable)
         vectors, digests = base.vectors_of(features, usable, workers), features.digests[usable]
-        return cls(clips, spans, errors, voices, notes, model, settings, vectors, digests)
+        return cls(clips, spans, errors, voices, notes, model, settings, vectors, digests, workers)
 
     def predict(self, labels: Mapping[int, str]) -> Emotions:
         taught = self._taught(labels)
@@ -85,7 +86,14 @@ class Collection(Clips):
         vectors, speakers = self._with_anchors
         space, anchors = self.model.base.space, len(self._anchors.ids)
         found = clustering.cluster(
-            space, vectors, speakers, self.settings, request, self._taught(labels), anchors
+            space,
+            vectors,
+            speakers,
+            self.settings,
+            request,
+            self._taught(labels),
+            anchors,
+            self.workers,
         )
         return Clusters(**self._described(found.labels, found.voices).parts(), found=found)
 
@@ -115,7 +123,7 @@ class Collection(Clips):
     @cached_property
     def _inference(self) -> JointInference:
         model = classifier_of(self.model.base.space)
-        return JointInference(model, *self._with_anchors, self.settings)
+        return JointInference(model, *self._with_anchors, self.settings, self.workers)
 
     def _by_place(self, labels: Mapping[int, str]) -> dict[int, str]:
         """Places count the clips that have vectors."""

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy
 
 from pmer.arrays import Array
+from pmer.core.fourier import rfft
 from pmer.core.framing import frame_view
 from pmer.errors import PmerError
+from pmer.io.cache import Cache, file_state
 
 RATE = 16000
 _FRAME, _HOP = 400, 160
@@ -30,34 +31,43 @@ class Whisper:
         self, config: dict[str, Any], weights: Path, layers: Sequence[int], int8: bool
     ) -> None:
         import onnxruntime
-        from safetensors import SafetensorError, safe_open
 
         providers = [each for each in _PROVIDERS if each in onnxruntime.get_available_providers()]
-        try:
-            with safe_open(weights, "numpy") as file:
-                # Checkpoints put "encoder." or "model.encoder." before each name.
-                names = {key.partition("encoder.")[2]: key for key in file.keys()}  # noqa: SIM118
-                graph = _build(
-                    config,
-                    lambda name: file.get_tensor(names[name]).astype(np.float32, copy=False),
-                    layers,
-                    int8 and len(providers) == 1,
-                )
-        except (SafetensorError, KeyError, TypeError) as error:
-            raise PmerError(f"{weights} is damaged, or not Whisper's weights ({error})") from None
+        int8 = int8 and len(providers) == 1
+        # Building the graph, with the import of onnx, takes longer than all else for one clip.
+        cache = Cache.of_user()
+        states = file_state(__file__), file_state(str(weights.resolve()))
+        if not (graph := cache.get(key := f"graph {states} {config} {layers} {int8}")):
+            cache.put(key, graph := _read(config, weights, layers, int8))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3
         options.enable_mem_pattern = False  # no two clips have one length
-        # Without this, int8 products overflow on processors that have AVX2 and no VNNI.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        # Without VNNI, int8 products overflow unless they take this way, which is half as fast.
+        if "AVX512_ICL" not in np.show_config("dicts")["SIMD Extensions"].get("found", ()):
+            options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(graph, options, providers)
 
     def __call__(self, samples: Array) -> Array:
         """The chosen layers' states: layers × frames × width."""
         frames = frame_view(np.pad(samples, _FRAME // 2, "reflect"), _FRAME, _HOP)[:-1]
-        return self._session.run(
-            None, {"power": np.square(np.abs(scipy.fft.rfft(frames * _WINDOW)))}
-        )[0]
+        return self._session.run(None, {"power": np.square(np.abs(rfft(frames * _WINDOW)))})[0]
+
+
+def _read(config: dict[str, Any], weights: Path, layers: Sequence[int], int8: bool) -> bytes:
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        with safe_open(weights, "numpy") as file:
+            # Checkpoints put "encoder." or "model.encoder." before each name.
+            names = {key.partition("encoder.")[2]: key for key in file.keys()}  # noqa: SIM118
+            return _build(
+                config,
+                lambda name: file.get_tensor(names[name]).astype(np.float32, copy=False),
+                layers,
+                int8,
+            )
+    except (SafetensorError, KeyError, TypeError) as error:
+        raise PmerError(f"{weights} is damaged, or not Whisper's weights ({error})") from None
 
 
 def _build(config: dict[str, Any], tensors: Tensors, layers: Sequence[int], int8: bool) -> bytes:

@@ -10,6 +10,7 @@ from pmer.core.algebra import group_means, mean_square
 from pmer.core.linkage import cut
 from pmer.errors import PmerError, UsageError, whole
 from pmer.io.rows import Rows
+from pmer.parallel import Workers
 from pmer.speech.clustering.base import Clusterer
 from pmer.speech.clustering.joint import JointClusterer
 from pmer.speech.clustering.likelihood_ratio import LikelihoodRatioTree
@@ -69,6 +70,7 @@ def cluster(
     request: Request = Request(),
     labels: Mapping[int, str] | None = None,
     anchors: int = 0,
+    workers: Workers | None = None,
 ) -> Clustering:
     """An empty speaker is unknown. The last `anchors` vectors only teach, and are not clustered."""
     check_vectors(space, vectors)
@@ -76,7 +78,7 @@ def cluster(
     clusterer: Clusterer
     if isinstance(space, Classifier) or labels:
         clusterer = JointClusterer(
-            classifier_of(space), vectors, speakers, settings, labels or {}, anchors
+            classifier_of(space), vectors, speakers, settings, labels or {}, anchors, workers
         )
     else:
         clusterer = LikelihoodRatioTree(space, vectors, speakers, settings)

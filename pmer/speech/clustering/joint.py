@@ -10,6 +10,7 @@ from pmer.core.algebra import group_sums, renumber
 from pmer.core.linkage import Method, cut, linkage
 from pmer.errors import PmerError
 from pmer.io.rows import Rows
+from pmer.parallel import Workers
 from pmer.speech.clustering.base import Partition, on_principal_axes
 from pmer.speech.joint.classifier import Classifier
 from pmer.speech.joint.inference import JointInference
@@ -29,8 +30,9 @@ class JointClusterer:
         settings: ClusterSettings,
         labels: Mapping[int, str],
         anchors: int,
+        workers: Workers | None,
     ) -> None:
-        self._inference = JointInference(model, vectors, speakers, settings)
+        self._inference = JointInference(model, vectors, speakers, settings, workers)
         found, own = self._inference.posterior(labels), slice(len(vectors) - anchors)
         self._names, self._beliefs, self._scores = (
             texts(found.names),

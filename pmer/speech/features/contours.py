@@ -6,10 +6,10 @@ Nothing here depends on the recording's gain: corpora are levelled in different 
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pmer.arrays import Array
+from pmer.core.fourier import rfft
 from pmer.core.framing import deltas
 from pmer.speech.features.mfcc import HOP, RATE, cepstra
 from pmer.speech.features.prosody import voice_contours
@@ -187,7 +187,7 @@ def _spectral_balance(mel: Array, energy: Array) -> Array:
 def _modulation_spectrum(columns: Array) -> Array:
     """Log power in each band of `_MODULATION_EDGES` × columns."""
     size = max(256, 1 << (len(columns) - 1).bit_length())
-    power = np.abs(scipy.fft.rfft(columns - columns.mean(axis=0), size, axis=0)) ** 2 / len(columns)
+    power = np.abs(rfft(columns - columns.mean(axis=0), size, axis=0)) ** 2 / len(columns)
     edges = np.ceil(np.array(_MODULATION_EDGES) * size * HOP / RATE).astype(int)
     return np.log(np.add.reduceat(power, edges)[:-1] / np.diff(edges)[:, None] + 1e-4)
 

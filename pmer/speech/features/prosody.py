@@ -3,9 +3,9 @@
 from functools import cache
 
 import numpy as np
-import scipy
 
 from pmer.arrays import Array
+from pmer.core.fourier import rfft
 from pmer.core.framing import frame_view
 from pmer.speech.features.mfcc import FRAME, HOP, RATE
 
@@ -55,14 +55,14 @@ def voice_contours(samples: Array, audible: Array) -> tuple[Array, Array]:
         block = frames[start : start + _BLOCK_FRAMES]
         windowed = padded[: len(block)]
         np.multiply(block, window, out=windowed[:, :_WINDOW])
-        np.abs(scipy.fft.rfft(windowed)[:, :_BINS], out=power[start : start + _BLOCK_FRAMES])
+        np.abs(rfft(windowed)[:, :_BINS], out=power[start : start + _BLOCK_FRAMES])
     np.square(power, out=power)
     power += np.float32(1e-12)
 
-    correlation = scipy.fft.irfft(power * band)[:, : _LONGEST_LAG + 1]
+    correlation = np.fft.irfft(power * band)[:, : _LONGEST_LAG + 1]
     pitch, periodicity = _track(correlation / (correlation[:, :1] * window_correlation), audible)
     log_power = np.log(power)
-    cepstral_peak = scipy.fft.irfft(log_power)[:, _SHORTEST_LAG:_LONGEST_LAG].max(axis=1)
+    cepstral_peak = np.fft.irfft(log_power)[:, _SHORTEST_LAG:_LONGEST_LAG].max(axis=1)
     first, second, fourth = _harmonic_levels(log_power, pitch)
     qualities = [
         periodicity,

@@ -198,8 +198,24 @@ def _others_mean(groups: Array) -> Array:
 def _leave_one_out(kernel: Array, penalty: float) -> Array:
     """Equation 6: the weights that predict each clip's target by a ridge fit to the others'."""
     identity = np.eye(len(kernel), dtype=np.float32)
-    inverse = np.linalg.inv(kernel + penalty * identity)
+    factor = _inverse_cholesky(kernel + penalty * identity)
+    inverse = factor.T @ factor
     return identity - inverse / inverse.diagonal()[:, None]
+
+
+def _inverse_cholesky(matrix: Array) -> Array:
+    """The lower triangular W for which Wᵀ W is the inverse of a positive definite matrix.
+
+    It works by halves, in matrix products, since NumPy's own inverse is always in double precision.
+    """
+    if len(matrix) <= 128:
+        return np.linalg.inv(np.linalg.cholesky(matrix))
+    half, factor = len(matrix) // 2, np.zeros_like(matrix)
+    factor[:half, :half] = first = _inverse_cholesky(matrix[:half, :half])
+    cross = matrix[half:, :half] @ first.T
+    factor[half:, half:] = second = _inverse_cholesky(matrix[half:, half:] - cross @ cross.T)
+    factor[half:, :half] = -second @ cross @ first
+    return factor
 
 
 def _from_labelled(kernel: Array, given: int) -> Array:

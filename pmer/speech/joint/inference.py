@@ -11,9 +11,11 @@ from pmer.core.algebra import group_means, renumber
 from pmer.errors import PmerError
 from pmer.io.rows import Rows
 from pmer.io.tables import spelling_key
+from pmer.parallel import Workers
 from pmer.speech.joint.classifier import Classifier
 from pmer.speech.joint.context import Context
 from pmer.speech.joint.network import shipped_network
+from pmer.speech.joint.ordered import along_line, are_ordered
 from pmer.speech.joint.self_training import retrained
 from pmer.speech.joint.suggestion import most_informative
 from pmer.speech.settings import ClusterSettings
@@ -41,10 +43,12 @@ class JointInference:
         vectors: Array | Rows,
         speakers: Array | None,
         settings: ClusterSettings,
+        workers: Workers | None = None,
     ) -> None:
         if not 0 <= settings.adaptation < 1:
             raise PmerError(f"adaptation must be from 0 to below 1, not {settings.adaptation}")
         self.model, self._vectors, self._settings = model, vectors, settings
+        self._workers = workers or Workers(1)
         self._speakers = np.full(len(vectors), -1)
         if speakers is not None:
             self._speakers[speakers != ""] = renumber(speakers[speakers != ""])
@@ -100,14 +104,22 @@ class JointInference:
         neutral = np.array([spelling_key(name) == "neutral" for name in self.model.classes])
         beliefs, scores = np.empty((2, len(self._vectors), columns.shape[1]))
         voices = np.full(len(self._vectors), -1)
-        for block in self._blocks():
+        even = 1 / columns.shape[1] + _UNEVENNESS_GIVEN_K if all_present else _EVEN_SHARE
+        ordered = columns.shape[1] == len(neutral) and are_ordered(self.model.centres)
+
+        def infer(block: Array) -> tuple[Array, ...]:
             rows = np.concatenate([teachers, block[~np.isin(block, teachers)]])
             context = self._context(rows)
-            evidence, scores[rows] = context.evidence(columns, neutral, labels, all_present)
-            found, view = network.beliefs(evidence)[-1], int(context.has_speaker.mean() > 0.5)
-            even = 1 / columns.shape[1] + _UNEVENNESS_GIVEN_K if all_present else _EVEN_SHARE
-            beliefs[rows] = retrained(evidence, found, view, context.adaptation, even)
-            voices[rows] = voices.max() + 1 + context.voices
+            evidence, trained = context.evidence(columns, neutral, labels, all_present)
+            if ordered:
+                found = along_line(context.absolute, self.model.centres)
+            else:
+                found, view = network.beliefs(evidence)[-1], int(context.has_speaker.mean() > 0.5)
+                found = retrained(evidence, found, view, context.adaptation, even)
+            return rows, found, trained, context.voices
+
+        for rows, *found in self._workers.map(infer, self._blocks(), "Inference", threads=True):
+            beliefs[rows], scores[rows], voices[rows] = *found[:2], voices.max() + 1 + found[2]
         rows = self._originals
         return beliefs[rows], scores[rows], renumber(voices[rows])
 
