@@ -18,6 +18,7 @@ def coloured_noise(count=5 * RATE):
 
 def test_the_39_coefficients_match_librosa():
     samples = coloured_noise()
+    samples -= samples.mean()
     # librosa centres a 400-sample window in its 512-sample frame.
     emphasised = np.pad(librosa.effects.preemphasis(samples, coef=0.97, zi=0), 56)
     framing = {"n_fft": 512, "win_length": 400, "hop_length": 160, "center": False}

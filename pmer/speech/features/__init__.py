@@ -41,7 +41,7 @@ def print_columns(settings: SpeechFeatureSettings, width: int, summary_size: int
 def extract(samples: Array, settings: SpeechFeatureSettings) -> Features:
     """`samples` are mono at 16 kHz, in −1…1, and at least one frame long."""
     samples = np.asarray(samples, np.float32)
-    if settings.version > 1:
+    if settings.version > 1 and settings.style != "kaldi":  # Kaldi removes each frame's own offset
         samples = samples - samples.mean()
     mel, energy = log_mel(samples, settings.style)
     audible = energy >= energy.max() - abs(settings.silence_db) * np.log(10) / 10
