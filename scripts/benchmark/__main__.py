@@ -3,12 +3,13 @@
 import os
 import platform
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import click
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from pmer.errors import PmerError
-from scripts.benchmark import commands, features, growth, models
+from scripts.benchmark import commands, everyday, features, growth, models, toolkits
 
 JOBS: dict[str, Callable[[], Iterator[str]]] = {
     "mfcc": features.mfcc,
@@ -18,9 +19,14 @@ JOBS: dict[str, Callable[[], Iterator[str]]] = {
     "linkage": models.trees,
     "ward-100k": models.large_ward,
     "processes": commands.against_scripts,
-    "breadth": commands.breadth,
+    "encoder": commands.against_release,
+    "nkululeko-emodb": partial(toolkits.against_nkululeko, "emodb"),
+    "nkululeko-ravdess": partial(toolkits.against_nkululeko, "ravdess"),
+    "speech": everyday.speech_commands,
+    "music": everyday.music_commands,
     "growth": growth.tenfold,
-    "million": growth.many_vectors,
+    "vectors": growth.many_vectors,
+    "anchors": growth.anchored_tree,
 }
 
 

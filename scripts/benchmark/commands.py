@@ -1,178 +1,89 @@
-"""Whole processes, free to use every core."""
+"""Whole commands against the scripts that they replace, and against 0.1.0's encoder."""
 
-import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
 
-from pmer import music, speech
 from pmer.data.recordings import Recordings
-from pmer.experiments.corpora import synthetic
-from pmer.io.audio import Sound
-from pmer.io.tables import write_table
-from pmer.pages.learning import LearningSession
-from pmer.pages.store import RatingFile
-from pmer.parallel import Workers
 from scripts.benchmark import corpora
-from scripts.benchmark.timing import PMER, compared, line, run, timed
+from scripts.benchmark.processes import PMER, Run, named_by, run, run_cold, scratch
+from scripts.benchmark.timing import compared, line
 
 _PEER = sys.executable, "-m", "scripts.benchmark.peer_scripts"
 
 
-def manifest(path: Path, clips: Recordings, copies: int = 1) -> Path:
-    """With several copies, each file has that many names, so that no cache knows it again."""
-    rows = []
-    for copy in range(copies):
-        for row, name in enumerate(clips.ids):
-            link = path.with_suffix("") / f"{copy}-{name}{Path(clips.paths[row]).suffix}"
-            link.parent.mkdir(exist_ok=True)
-            link.symlink_to(clips.paths[row])
-            speaker = clips.speakers[row] and f"{copy}-{clips.speakers[row]}"
-            rows.append((link.stem, str(link), speaker, clips.emotions[row]))
-    write_table(path, ["id", "path", "speaker", "emotion"], rows)
-    return path
-
-
 def against_scripts() -> Iterator[str]:
     """pmer starts with an empty cache every time; librosa has its compiled code at hand."""
-    with TemporaryDirectory() as scratch:
 
-        def row(
-            job: str, ours: tuple[object, ...], peer: str, theirs: tuple[object, ...], repeats: int
-        ) -> str:
-            own = min(
-                run(PMER, *ours, cache=Path(mkdtemp(dir=scratch))).seconds for _ in range(repeats)
-            )
-            other = min(run(*theirs).seconds for _ in range(repeats))
-            return compared(job, own, peer, other)
+    def row(
+        job: str, ours: Sequence[object], peer: str, theirs: Sequence[object], repeats: int
+    ) -> str:
+        own = min(run_cold(PMER, *ours) for _ in range(repeats))
+        other = min(run(*theirs) for _ in range(repeats))
+        return compared(job, own.seconds, peer, other.seconds)
 
-        yield row(
-            "`pmer --help`",
-            ("--help",),
-            "importing click and numpy",
-            (sys.executable, "-c", "import click, numpy"),
-            10,
-        )
-        clips, folder = corpora.english(), Path(scratch)
-        train = "speech", "train", manifest(folder / "ravdess.csv", clips), "-o", folder / "m.h5"
+    with scratch() as folder:
+        bare = sys.executable, "-c", "import click, numpy"
+        yield row("`pmer --help`", ["--help"], "importing click and numpy", bare, 10)
+        songs, predict = corpora.film_music().paths, ("music", "predict", "-o", folder / "p.csv")
+        ours, theirs = (*predict, songs[0]), (*_PEER, "mfcc", songs[0])
+        yield row("`music predict`, one MP3", ours, "librosa's first MFCC", theirs, 3)
+        ours, theirs = (*predict, *songs), (*_PEER, "music", *songs)
+        yield row("`music predict`, 360 MP3s", ours, "librosa: the features", theirs, 2)
+        clips = corpora.english()
+        table = corpora.manifest(folder / "ravdess.csv", clips)
         yield row(
             "`speech train` on RAVDESS",
-            train,
+            ("speech", "train", table, "-o", folder / "m.h5"),
             "librosa and scikit-learn: MFCCs and a UBM",
             (*_PEER, "ubm", *clips.paths),
-            3,
-        )
-        songs = corpora.film_music().paths
-        predict = "music", "predict", "-o", folder / "p.csv"
-        yield row(
-            "`music predict`, 360 MP3s",
-            (*predict, *songs),
-            "librosa: the features",
-            (*_PEER, "music", *songs),
             2,
         )
-        yield row(
-            "`music predict`, one MP3",
-            (*predict, songs[0]),
-            "librosa's first MFCC",
-            (*_PEER, "mfcc", songs[0]),
-            5,
+
+
+def against_release() -> Iterator[str]:
+    """`--config encoder` in this checkout and in 0.1.0's, each with models of its own."""
+    released = named_by("PMER_RELEASED", "a checkout of 0.1.0")
+    songs = corpora.film_music()
+    songs = songs.take(np.arange(0, len(songs), 4))
+    inputs = corpora.german(), corpora.english(), songs
+    own, theirs = (_encoder_runs(checkout, *inputs) for checkout in (str(Path.cwd()), released))
+    for job, ours in own.items():
+        yield line(job, str(ours), str(theirs[job]), f"{theirs[job].seconds / ours.seconds:.1f}×")
+
+
+def _encoder_runs(
+    checkout: str, german: Recordings, english: Recordings, songs: Recordings
+) -> dict[str, Run]:
+    runs = {}
+    with scratch() as folder:
+        tables = {"german": german, "english": english, "songs": songs}
+        paths = {name: corpora.manifest(folder / f"{name}.csv", tables[name]) for name in tables}
+        model, output = folder / "m.h5", folder / "out.csv"
+        train = "--config", "encoder", "-o", model, "--force"
+        use = "--model", model, "-o", output, "--force"
+
+        def cold(*command: object) -> Run:
+            return run_cold(PMER, *command, PYTHONPATH=checkout)
+
+        def new(task: str, job: str, files: Sequence[str]) -> Run:
+            return min(run(PMER, task, job, file, *use, PYTHONPATH=checkout) for file in files)
+
+        runs[f"`speech train`, {len(german)} clips"] = cold(
+            "speech", "train", paths["german"], *train
         )
-
-
-def breadth() -> Iterator[str]:
-    """Every everyday command, with an empty cache and again."""
-    with TemporaryDirectory() as scratch:
-        folder, clips, songs = Path(scratch), corpora.english(), corpora.film_music()
-        english, film = (
-            manifest(folder / "english.csv", clips),
-            manifest(folder / "film.csv", songs, 3),
+        runs[f"`speech cluster`, {len(english):,} clips"] = cold(
+            "speech", "cluster", paths["english"], *use
         )
-        ratings, few = folder / "ratings.csv", folder / "few.csv"
-        moods = music.predict(songs)
-        rows = [
-            (f"0-{song}", *mean, -1, 1) for song, mean in zip(moods.songs, moods.mean, strict=True)
-        ]
-        for path, count in ((ratings, len(rows)), (few, 16)):
-            write_table(
-                path, ["song", "valence", "arousal", "scale_low", "scale_high"], rows[:count]
-            )
-
-        def row(job: str, *command: object, output: str = "out") -> str:
-            cache = Path(mkdtemp(dir=scratch))
-            first, later = (
-                run(PMER, *command, "-o", folder / output, "--force", cache=cache) for _ in range(2)
-            )
-            return line(
-                job, f"{first.seconds:.2f} s", f"{later.seconds:.2f} s", f"{first.megabytes:.0f} MB"
-            )
-
-        for config in ("default", "paper", "baseline", "encoder"):
-            model = "--model", folder / "m.h5"
-            yield row(
-                f"`speech train`, {config}, 1,440 clips",
-                "speech",
-                "train",
-                english,
-                "--config",
-                config,
-                output="m.h5",
-            )
-            yield row(
-                f"`speech cluster`, {config}, 1,440 clips", "speech", "cluster", english, *model
-            )
-            yield row(
-                f"`speech cluster`, {config}, one clip", "speech", "cluster", clips.paths[0], *model
-            )
-            if config != "baseline":
-                yield row(
-                    f"`music train`, {config}, 360 MP3s",
-                    "music",
-                    "train",
-                    ratings,
-                    film,
-                    "--config",
-                    config,
-                    output="m.h5",
-                )
-                yield row(
-                    f"`music predict`, {config}, one MP3",
-                    "music",
-                    "predict",
-                    songs.paths[0],
-                    *model,
-                )
-            if config == "default":
-                yield row("`music adapt`, 16 ratings", "music", "adapt", few, film)
-                for command in (["predict"], ["suggest"], ["playlist", "--mood", "calm"]):
-                    yield row(f"`music {command[0]}`, 1,080 MP3s", "music", *command, film)
-                yield from _in_python(folder, clips, songs)
-
-
-def _in_python(folder: Path, clips: Recordings, songs: Recordings) -> Iterator[str]:
-    voices, moods = speech.load(), music.load()
-    for job, work in (
-        ("`speech.cluster` in Python, 1,440 clips", lambda: speech.cluster(clips, voices)),
-        ("`music.predict` in Python, one MP3", lambda: music.predict(songs.paths[0], moods)),
-    ):
-        yield f"| {job} | | {timed(work).seconds:.3f} s | |"
-    rng = np.random.default_rng(0)
-    sounds = [
-        Sound(synthetic.song(v, a, rng, 1), synthetic.RATE)
-        for v, a in rng.uniform(-1, 1, (10_000, 2))
-    ]
-    many = Recordings.of(map(str, range(len(sounds))), paths=sounds)
-    session = LearningSession(
-        many, RatingFile(folder / "mine.csv", None, False), None, None, Workers()
-    )
-
-    def next_song() -> None:
-        session.rate(int(rng.integers(len(sounds))), *rng.uniform(-1, 1, 2))
-        json.dumps(session.state())
-
-    for _ in range(60):
-        next_song()
-    yield line("rating page: the next of 10,000 songs", "", f"{timed(next_song).seconds:.3f} s", "")
+        runs["`speech cluster`, one clip, empty cache"] = cold(
+            "speech", "cluster", english.paths[0], *use
+        )
+        runs["`speech cluster`, one new clip"] = new("speech", "cluster", english.paths[1:3])
+        ratings = corpora.ratings(folder / "ratings.csv", songs)
+        runs[f"`music train`, {len(songs)} MP3s"] = cold(
+            "music", "train", ratings, paths["songs"], *train
+        )
+        runs["`music predict`, one new MP3"] = new("music", "predict", songs.paths[:2])
+    return runs

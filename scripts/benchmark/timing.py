@@ -3,29 +3,20 @@
 import os
 import shutil
 import subprocess
-import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.errors import PmerError
 
-PMER = str(Path(sys.executable).with_name("pmer"))
 _SPEND = 3  # seconds on repeats of one measurement
 
 
 class Timed(NamedTuple):
     seconds: float
     result: Any
-
-
-class Run(NamedTuple):
-    seconds: float
-    megabytes: float  # the peak of the largest process
 
 
 def timed(work: Callable[[], Any]) -> Timed:
@@ -66,26 +57,6 @@ def correlation(ours: Array, theirs: Array) -> str:
 
 def difference(ours: Any, theirs: Any) -> str:
     return f"differ by {np.abs(np.subtract(ours, theirs)).max():.1g}"
-
-
-def run(*command: object, cache: Path | None = None) -> Run:
-    """A whole process, started by a small one so that its peak memory is its own."""
-    environment = os.environ | ({"XDG_CACHE_HOME": str(cache)} if cache else {})
-    launcher = (
-        "import resource, subprocess, sys, time; start = time.perf_counter(); "
-        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
-        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", launcher, *map(str, command)],
-        env=environment,
-        capture_output=True,
-        text=True,
-    )
-    if done.returncode:
-        raise PmerError(done.stderr.partition("Traceback")[0].strip() or done.stderr)
-    seconds, peak = map(float, done.stdout.split())
-    return Run(seconds, peak / 2 ** (20 if sys.platform == "darwin" else 10))
 
 
 def kaldi(program: str, *arguments: object) -> str:
