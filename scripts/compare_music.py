@@ -1,12 +1,12 @@
 """Rewrite the tables of docs/results-music.md: python -m scripts.compare_music [SECTION ...].
 
-Needs DEAM under $PMER_DATA, and for `soundtracks` that corpus, its audio and the encoder extra.
+Needs DEAM under $PMER_DATA, and for `soundtracks` that corpus, its audio and the encoder.
 """
 
 import time
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -74,7 +74,8 @@ class Experiment:
     def training(self, split: Split) -> Ratings:
         return self.dataset.training_ratings(split)
 
-    def train(self) -> list[Trained]:
+    @cached_property
+    def models(self) -> list[Trained]:
         """A background for each split."""
         models = []
         for split in self.dataset.splits:
@@ -120,18 +121,22 @@ class Experiment:
         return replace(self, features=features)
 
 
-@cache
 def load(corpus: str, config: str, seed: int = 0) -> Experiment:
-    settings = replace(load_settings(config), seed=seed)
-    unseen_only = settings.changed({"splits.known_songs": False})
-    dataset = prepare(Request(corpus, settings=unseen_only, complete=True))
+    return _load(corpus, config, seed)  # a default argument would be a cache key of its own
+
+
+@cache
+def _load(corpus: str, config: str, seed: int) -> Experiment:
+    unseen_only = {"splits.known_songs": False, "background.known_songs": False}
+    settings = load_settings(config).changed(unseen_only | {"seed": seed})
+    dataset = prepare(Request(corpus, settings=settings, complete=True))
     features = extract_features(dataset.recordings, extractor(settings.music_features), WORKERS)
     return Experiment(dataset, features, settings)
 
 
 def methods() -> dict[str, str]:
     deam = load("deam", "default")
-    aeg, kernel = load("deam", "paper").train(), deam.train()
+    aeg, kernel = load("deam", "paper").models, deam.models
     training = [deam.training(split) for split in deam.dataset.splits]
     machines = [SupportVectors(deam.features.summaries[:], ratings) for ratings in training]
 
@@ -176,7 +181,7 @@ def margin() -> dict[str, str]:
     curves = []
     for seed in SEEDS:
         paper, default = (load("deam", config, seed) for config in ("paper", "default"))
-        aeg, kernel = paper.train(), default.train()
+        aeg, kernel = paper.models, default.models
         on_aeg = paper.curves([model.predictor(MAPLR) for model in aeg], (60, 8))
         on_kernel = (
             default.curves([model.predictor(method) for model in kernel], (8,))
@@ -233,8 +238,8 @@ def variations() -> dict[str, str]:
     rows, steps = [], (0, 1, 8, 60)
     for name, each in experiments.items():
         paper = replace(each, settings=load_settings("paper"))
-        own = each.curves([model.predictor(BAYES) for model in each.train()], steps).mean(axis=0)
-        rival = each.curves([model.predictor(MAPLR) for model in paper.train()], steps).mean(axis=0)
+        own = each.curves([model.predictor(BAYES) for model in each.models], steps).mean(axis=0)
+        rival = each.curves([model.predictor(MAPLR) for model in paper.models], steps).mean(axis=0)
         pairs = [f"{ed:.3f} / {_numbers([ll], 2)[0]}" for ed, ll, _ in (*own, *rival[2:])]
         rows.append([name, *pairs, *_numbers(own[2:3, COVERAGE], 1)])
     header = [*(f"`default`, {n}" for n in steps), "`paper`, 8", "`paper`, 60", "Coverage at 8"]
@@ -254,7 +259,7 @@ def soundtracks() -> dict[str, str]:
     def row(name: str, experiment: Experiment) -> list[str]:
         found = [
             pack(model.predictor(experiment.settings.adaptation)(test[:0], truth[:0], test))
-            for model, test in zip(experiment.train(), tested, strict=True)
+            for model, test in zip(experiment.models, tested, strict=True)
         ]
         gaussians = unpack(np.concatenate(found))
         inside = 100 * np.mean(gaussians.squared_distance(truth) <= ELLIPSE_90)
