@@ -176,3 +176,9 @@ def test_embed_writes_features_or_points(songs, music_model):
         expected = background.encode(found["vectors"])
     points = music.embed(songs, music_model, space=True).vectors
     np.testing.assert_allclose(points, expected[:, : points.shape[1]], atol=1e-5)
+
+
+def test_a_long_silence_within_a_song_is_passed_over(clips):
+    hidden = np.concatenate([clips[0], np.zeros(300 * RATE, np.float32), clips[0]])
+    plain, found = means([(clips[0], RATE), (hidden, RATE)])
+    assert np.linalg.norm(found - plain) < 0.1

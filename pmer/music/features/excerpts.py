@@ -11,6 +11,8 @@ from pmer.io.audio import Audio
 
 BAND_RATE = 16000  # above half of this, copies of a song differ by codec and bit rate
 _SECONDS, _MOST_EXCERPTS = 14, 5
+_LONGEST_CLIP = _SECONDS * _MOST_EXCERPTS
+_PROBE = 40, 42  # seconds: where a long song's level is taken, in order to find its ends
 _STEP = 0.02  # seconds in which the level is measured
 _SILENCE = 1e-4  # of full scale: just above the noise of 16 bits
 _INAUDIBLE = 10 ** (-50 / 20)  # of the loudest step
@@ -21,25 +23,15 @@ _NOISE_FLOOR = 10 ** (-50 / 20)  # of the level
 
 def read_excerpts(audio: Audio, start: float, end: float) -> list[Array]:
     """At BAND_RATE, without silence or DC: all of a clip, or evenly spread parts of a long song."""
-    first, last = np.nan_to_num(start), np.fmin(end, audio.duration)
-    spans, longest = [(start, end)], _SECONDS * _MOST_EXCERPTS
-    if last - first > longest:
-        first, last = _sound_from(audio, first, last), _sound_until(audio, first, last)
-        middles = first + int(last - first) * (np.arange(_MOST_EXCERPTS) + 0.5) / _MOST_EXCERPTS
-        spans = [(middle - _SECONDS / 2, middle + _SECONDS / 2) for middle in middles]
-        if last - first <= longest:
-            spans = [(first, last)]
-    read = [_trimmed(audio.read(audio.rate, *span)) for span in spans]
-    floor = _INAUDIBLE * max(_levels(samples, audio.rate).max(initial=0) for samples in read)
-    if not floor:
+    read = _read(audio, start, end)
+    levels = [_levels(steps) for steps in read]
+    if not (floor := _INAUDIBLE * max(each.max(initial=0) for each in levels)):
         raise PmerError("it is digital silence" if audio.duration else "it holds no samples")
-    parts = (_without_silence(samples, audio.rate, floor) for samples in read)
-    sounding = [
-        soxr.resample(part - part.mean(), audio.rate, BAND_RATE) for part in parts if len(part)
-    ]
-    if len(spans) > 1:
-        return [part for part in sounding if len(part) > max(map(len, sounding)) / 4]
-    return np.array_split(sounding[0], max(1, len(sounding[0]) // (_SECONDS * BAND_RATE)))
+    kept = (steps[_is_music(own > floor)].ravel() for steps, own in zip(read, levels, strict=True))
+    parts = [soxr.resample(x - x.mean(), audio.rate, BAND_RATE) for x in kept if len(x)]
+    if len(read) > 1:
+        return [part for part in parts if len(part) > max(map(len, parts)) / 4]
+    return np.array_split(parts[0], max(1, len(parts[0]) // (_SECONDS * BAND_RATE)))
 
 
 def levelled(samples: Array) -> Array:
@@ -55,52 +47,50 @@ def _noise() -> Array:
     return (_LEVEL * _NOISE_FLOOR * noise).astype(np.float32)
 
 
-def _trimmed(samples: Array) -> Array:
-    """Without the constant runs at its ends, so that padding does not shift the frames."""
-    moving = samples[1:] != samples[:-1]
-    if not moving.any():
-        return samples[:0]
-    first, last = moving.argmax(), moving[::-1].argmax()
-    return samples[first + (first > 0) : len(samples) - last - (last > 0)]
+def _read(audio: Audio, start: float, end: float) -> list[Array]:
+    first, last = np.nan_to_num(start), np.fmin(end, audio.duration)
+    if last - first <= _LONGEST_CLIP:
+        return [_steps(audio, start, end)]
+    probe = _steps(audio, first + _PROBE[0], first + _PROBE[1])
+    floor = max(_SILENCE, _INAUDIBLE * _levels(probe).max(initial=0))
+
+    def sounding(starts: Array) -> Array:
+        """The times of sound in the first of these stretches that has any."""
+        for begin in starts:
+            levels = _levels(_steps(audio, begin, min(begin + _LONGEST_REST, last)))
+            if len(steps := np.flatnonzero(levels > floor)):
+                return begin + _STEP * steps
+        return np.array([first, last])
+
+    starts = np.arange(first, last, _LONGEST_REST)
+    onset, offset = sounding(starts)[0], sounding(starts[::-1])[-1]
+    if offset - onset <= _LONGEST_CLIP:
+        return [_steps(audio, onset, min(offset + _LONGEST_REST, last))]
+    middles = onset + int(offset - onset) * (np.arange(_MOST_EXCERPTS) + 0.5) / _MOST_EXCERPTS
+    excerpts = []
+    for begin in middles - _SECONDS / 2:
+        steps = _steps(audio, begin, begin + _SECONDS)
+        if _levels(steps).max(initial=0) <= floor:  # as before a hidden track
+            later = sounding(starts[starts > begin])[0]
+            steps = _steps(audio, later, min(later + _SECONDS, last))
+        excerpts.append(steps)
+    return excerpts
 
 
-def _steps(samples: Array, rate: int) -> Array:
-    size = max(1, min(round(_STEP * rate), len(samples)))
-    return samples[: len(samples) // size * size].reshape(-1, size)
+def _steps(audio: Audio, start: float, end: float) -> Array:
+    """Steps × samples. Cuts fall between steps, so that small changes do not shift the frames."""
+    samples, size = audio.read(audio.rate, start, end), round(_STEP * audio.rate)
+    return np.concatenate([samples, samples[-1:].repeat(-len(samples) % size)]).reshape(-1, size)
 
 
-def _levels(samples: Array, rate: int) -> Array:
+def _levels(steps: Array) -> Array:
     """Half the range of each step, which an offset does not change."""
-    steps = _steps(samples, rate)
     return (steps.max(axis=1) - steps.min(axis=1)) / 2
 
 
-def _without_silence(samples: Array, rate: int, floor: float) -> Array:
-    """Short rests belong to the music, and stay."""
-    audible = _levels(samples, rate) > floor
+def _is_music(audible: Array) -> Array:
+    """The audible steps, and the short rests between them."""
     places = np.arange(len(audible))
     before = np.maximum.accumulate(np.where(audible, places, -np.inf))
     after = np.minimum.accumulate(np.where(audible, places, np.inf)[::-1])[::-1]
-    return _steps(samples, rate)[after - before <= _LONGEST_REST / _STEP].ravel()
-
-
-def _sounding(audio: Audio, start: float, end: float) -> Array:
-    """The times within a span at which there is sound."""
-    levels = _levels(audio.read(audio.rate, start, end), audio.rate)
-    return start + _STEP * np.flatnonzero(levels > _SILENCE)
-
-
-def _sound_from(audio: Audio, first: float, last: float) -> float:
-    for start in np.arange(first, last, _LONGEST_REST):
-        if len(times := _sounding(audio, start, min(start + _LONGEST_REST, last))):
-            return times[0]
-    return first
-
-
-def _sound_until(audio: Audio, first: float, last: float) -> float:
-    end, length = last, _LONGEST_REST
-    while end > first:
-        if len(times := _sounding(audio, max(first, end - length), end)):
-            return times[-1] + _STEP
-        end, length = end - length, min(2 * length, _SECONDS)
-    return last
+    return after - before <= _LONGEST_REST / _STEP
