@@ -55,10 +55,10 @@ def choose_prior_strength(
 
     Each fold holds ratings, and a predictor whose background was not trained on their songs.
     """
-    draws, trials = [], _MOST_TRIALS // max(len(folds), 1)
+    draws = []
     for (ratings, predict), size in product(folds, _POOL_SIZES):
-        if listeners := ratings.by_listener(2 * size, trials):
-            orders = [rng.permutation(listeners[i % len(listeners)]) for i in range(trials)]
+        if listeners := ratings.by_listener(2 * size, _MOST_TRIALS):
+            orders = [rng.permutation(listeners[i % len(listeners)]) for i in range(_MOST_TRIALS)]
             pool = np.stack([order[:size] for order in orders])
             test = np.stack([np.resize(order[size:], _TEST_SIZE) for order in orders])
             draws.append((ratings, predict, pool, test))
