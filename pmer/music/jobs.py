@@ -15,11 +15,11 @@ from pmer.data.ratings import Rating, RatingSource, Scale, read_ratings, values_
 from pmer.data.sources import Sources, read_recordings
 from pmer.errors import PmerError, UsageError, whole
 from pmer.music.background import for_new_songs
+from pmer.music.given_ratings import GivenRatings
 from pmer.music.library import UNFAMILIAR, Library
 from pmer.music.model import (
     UNNAMED_LISTENER,
     AnyModel,
-    GivenRatings,
     ListenerModel,
     MusicModel,
     as_listener_model,

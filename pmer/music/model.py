@@ -1,7 +1,6 @@
 """A background model, and one that has been adapted to listeners."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -23,6 +22,7 @@ from pmer.io.atomic import editing
 from pmer.music.aeg.acoustic import train_acoustic_model
 from pmer.music.background import Listener
 from pmer.music.features import extractor
+from pmer.music.given_ratings import GivenRatings
 from pmer.music.kernel.columns import squared_distances
 from pmer.music.settings import AdaptSettings
 from pmer.music.song_model import SongModel, train_song_model
@@ -71,49 +71,6 @@ class MusicModel:
 
     def save(self, path: Pathlike, *, force: bool = False) -> None:
         self.training.save(Path(path), self, force)
-
-
-@dataclass(frozen=True)
-class GivenRatings:
-    """Ratings with all that adaptation needs of their songs, so that the audio may go."""
-
-    TAG = "given-ratings"
-
-    listeners: Array
-    songs: Array
-    fingerprints: Array
-    values: Array  # ratings × (valence, arousal)
-    encoded: Array
-
-    def take(self, rows: Array) -> "GivenRatings":
-        return GivenRatings(*(getattr(self, each.name)[rows] for each in fields(self)))
-
-    def of(self, listener: str) -> "GivenRatings":
-        return self.take(np.flatnonzero(self.listeners == listener))
-
-    def keys(self) -> Iterator[tuple[str, str]]:
-        """Who rated what. A song is its audio where it has any, and else its name."""
-        return zip(
-            self.listeners,
-            np.where(self.fingerprints == "", self.songs, self.fingerprints),
-            strict=True,
-        )
-
-    def stamps(self) -> list[str]:
-        """Who rated what, and how."""
-        pairs = zip(self.keys(), self.values.tolist(), strict=True)
-        return [f"{who} {song} {v:.4f} {a:.4f}" for (who, song), (v, a) in pairs]
-
-    def joined(self, newer: "GivenRatings") -> "GivenRatings":
-        parts = [each for each in (self, newer) if len(each.songs)] or [self]
-        return GivenRatings(
-            *(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(self))
-        )
-
-    def latest(self) -> "GivenRatings":
-        """The last rating for each key, sorted."""
-        last = {key: row for row, key in enumerate(self.keys())}
-        return self.take(np.array([last[key] for key in sorted(last)], np.intp))
 
 
 @dataclass(frozen=True)
@@ -175,14 +132,12 @@ class ListenerModel:
         """
         both = self.ratings.joined(newer)
         outdated, last = np.zeros(len(both.songs), bool), dict[tuple[str, str], int]()
-        for row, name in enumerate(
-            zip(both.listeners, map(without_extension, both.songs), strict=True)
-        ):
-            before, last[name] = last.get(name), row
-            if before is not None:
-                outdated[before] = (
-                    self.base.gaps(*both.encoded[[before, row], None]).item() < EDIT_GAP
-                )
+        names = zip(both.listeners, map(without_extension, both.songs), strict=True)
+        for row, name in enumerate(names):
+            if (before := last.get(name)) is not None:
+                gap = self.base.gaps(both.encoded[[before]], both.encoded[[row]])
+                outdated[before] = gap.item() < EDIT_GAP
+            last[name] = row
         ratings = both.take(np.flatnonzero(~outdated)).latest()
         replaced = {*self.replaced, *both.stamps()} - {*ratings.stamps()}
         return replace(self, ratings=ratings, replaced=(*sorted(replaced),))
