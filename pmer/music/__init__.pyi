@@ -13,4 +13,3 @@ from .studies import Study as Study
 from .studies import analyse as analyse
 from .tables import Moods as Moods
 from .tables import Suggestions as Suggestions
-from .tables import Vectors as Vectors

@@ -9,6 +9,7 @@ import numpy as np
 
 from pmer.arrays import Array, texts
 from pmer.config import Settings, load_settings
+from pmer.data.embeddings import Vectors
 from pmer.data.labels import check_one_spelling
 from pmer.data.matching import SongIndex, rated_songs
 from pmer.data.ratings import Rating, RatingSource, Scale, read_ratings, values_of
@@ -26,7 +27,7 @@ from pmer.music.model import (
 )
 from pmer.music.rated_audio import find_rated
 from pmer.music.song_model import song_inputs
-from pmer.music.tables import Moods, Suggestions, Vectors
+from pmer.music.tables import Moods, Suggestions
 from pmer.music.tags import files_of, grouped_by_artist, tags_of
 from pmer.music.windows import cut_into_windows
 from pmer.parallel import Workers

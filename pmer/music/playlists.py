@@ -10,6 +10,7 @@ from unicodedata import combining, normalize
 import numpy as np
 
 from pmer.arrays import Array, texts
+from pmer.core.circumplex import MOODS
 from pmer.data.copies import find_copies
 from pmer.data.folders import without_extension
 from pmer.data.matching import SongIndex
@@ -23,21 +24,6 @@ from pmer.music.tags import files_of, tags_of
 from pmer.parallel import Workers
 
 Mood = str | tuple[float, float]
-
-# Our own placing of common words around Russell's circumplex, as (valence, arousal).
-MOODS = {
-    "happy": (0.7, 0.4),
-    "excited": (0.5, 0.7),
-    "energetic": (0.1, 0.8),
-    "tense": (-0.4, 0.5),
-    "angry": (-0.6, 0.7),
-    "dark": (-0.7, 0.0),
-    "sad": (-0.5, -0.5),
-    "sleepy": (0.0, -0.8),
-    "calm": (0.4, -0.6),
-    "relaxed": (0.6, -0.4),
-    "neutral": (0.0, 0.0),
-}
 
 
 @dataclass(frozen=True)

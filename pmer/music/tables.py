@@ -8,7 +8,6 @@ from pmer.arrays import Array
 from pmer.data.sources import Pathlike
 from pmer.errors import causes_by_id
 from pmer.io.outputs import OutputKind, table_signature
-from pmer.io.vectors import write_vectors
 from pmer.music.gaussians import GAUSSIAN_COLUMNS, Gaussians, pack
 from pmer.music.tags import Tags
 
@@ -70,14 +69,3 @@ class Suggestions:
         ]
         rows += [(song, "", None, cause, "", "") for song, cause in self.skipped.items()]
         SUGGESTION_TABLE.write_table(path, _SUGGESTION_COLUMNS, rows, force)
-
-
-@dataclass(frozen=True)
-class Vectors:
-    ids: Array
-    vectors: Array  # one row for each id
-    skipped: dict[str, str]
-
-    def save(self, path: Pathlike, *, force: bool = False) -> None:
-        """As .csv, .npz or .parquet."""
-        write_vectors(path, self.ids, self.vectors, force)

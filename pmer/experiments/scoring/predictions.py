@@ -53,7 +53,7 @@ class MusicScores:
         if any(len(split.test_ratings) for split in self.dataset.splits):
             self._add_background(results)
 
-    def rows(self) -> Iterator[tuple[Any, ...]]:
+    def rows(self, known_songs: bool = False) -> Iterator[tuple[Any, ...]]:
         """The background's predictions, and the config's own method's in the first repeat."""
         songs, ratings = self.dataset.recordings.ids, self.ratings
 
@@ -66,6 +66,8 @@ class MusicScores:
                 yield split, song, listener, given, *values
 
         for split, found in zip(self.dataset.splits, self.predictions.splits, strict=True):
+            if split.known_songs != known_songs:
+                continue
             usable = self.usable[split.test_ratings]
             yield from lines(split.name, 0, split.test_ratings[usable], found.background[usable])
             first = np.array([episode.repeat == 0 for episode in split.episodes], bool)[

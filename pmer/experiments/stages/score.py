@@ -144,6 +144,8 @@ def _score_music(results: Results, given: dict[Any, Any]) -> Tables:
     scores = music.MusicScores(given[Dataset], given[FeatureTable], given[Predictions])
     scores.add_to(results)
     tables: Tables = {"predictions.csv": (music.COLUMNS, scores.rows())}
+    if scores.on_known_songs:
+        tables["known_songs.csv"] = music.COLUMNS, scores.rows(known_songs=True)
     if scores.by_listener:
         tables["listeners.csv"] = music.LISTENER_COLUMNS, scores.listener_rows()
     if Supervectors in given and Spaces in given:
