@@ -121,7 +121,7 @@ class FfmpegDecoder:
     def _samples(self, frames: Iterator[Any]) -> Iterator[Array]:
         """At the track's first rate and channels, though a broadcast may change both midway."""
         for (_, channels, rate), run in groupby(frames, _FORM):
-            blocks = map(_as_floats, _gathered(run))
+            blocks = (_as_floats(frame) for frame in _gathered(run))
             if channels != self.channels:
                 blocks = (each.mean(1, keepdims=True).repeat(self.channels, 1) for each in blocks)
             yield from resampled(blocks, rate, self.rate, self.channels)
