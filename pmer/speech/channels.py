@@ -18,6 +18,8 @@ def own_speech(speech: Array, powers: Array) -> Array | None:
     amounts are read off the recording, so gains may differ, and both may talk at once. None where
     no two channels differ, as in a stereo mix.
     """
+    if speech.shape[1] < _SMOOTHING:
+        return None
     window = np.ones(_SMOOTHING)
     levels = np.array([10 * np.log10(np.convolve(row, window, "same") + 1e-12) for row in powers])
     own, differ = speech.copy(), False

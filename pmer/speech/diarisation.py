@@ -19,6 +19,7 @@ from pmer.speech.pauses import PAUSE, runs, turns_of
 
 VOICE_NETWORK = starter.FOLDER / "voices.npz"
 _SURE = 0.95  # the probability of speech that a phrase's best word must reach
+_SUNG_SHARE, _MOST_SUNG = 0.1, 750  # so little speech in so much music is taken for its singing
 _WINDOW, _SHORTEST_WINDOW, _MOMENT = 50, 20, 4
 _GAP = 3  # a shorter one lies inside a word
 _MOST_VOICES = 16
@@ -57,14 +58,15 @@ def speech_steps(probabilities: Array) -> Array:
     for start, end in _bridged(runs(speech), PAUSE):
         if detection.surest_word(probabilities[start:end]) < _SURE:
             speech[start:end] = False
-    return speech
+    sung = min(_SUNG_SHARE * probabilities[:, detection.MUSIC].sum(), _MOST_SUNG)
+    return speech & (speech.sum() > sung)
 
 
 def find_turns_in(track: Track, one_voice: bool = False) -> list[tuple[int, int, int]]:
     """(Start, end, voice) of each turn."""
     speech = speech_steps(track.probabilities)
     voices, stretches = np.where(speech, 0, -1), runs(speech)
-    if len(stretches) and not one_voice:
+    if not one_voice and speech.any():
         centres = _centres(track, _divided(_bridged(stretches, _GAP), _WINDOW))
         moments = _divided(stretches, _MOMENT)
         sums, gaps = _sums(track.prints, moments), moments[1:, 0] - moments[:-1, 1]

@@ -30,6 +30,8 @@ def turns_of(voices: Array, powers: Array) -> list[tuple[int, int, int]]:
         else:
             phrases.append([start, end, voice])
     turns = _join_short([each for each in phrases if each[1] - each[0] >= _SHORTEST_SOUND])
+    if not turns:
+        return []
     # Word edges are faint, so a turn takes a little of the pauses around it.
     middles = [(one[1] + next_one[0]) // 2 for one, next_one in itertools.pairwise(turns)]
     bounds, smooth = [0, *middles, len(voices)], np.convolve(powers, np.ones(4), "same")

@@ -26,7 +26,7 @@ from pmer.speech.turn_files import GivenTurn, read_turns
 
 LONGEST_WHOLE = 30  # seconds
 _LONGEST_GIVEN_SPAN = 600  # a span that the user chose stays whole up to this length
-_METHOD = 2  # in the cache's keys: raise it with any change in what is found
+_METHOD = 3  # in the cache's keys: raise it with any change in what is found
 
 
 @dataclass(frozen=True)
@@ -74,10 +74,6 @@ def find_turns(
         speakers=np.where(speakers == "", clips.speakers, speakers),
     )
     return Turns(clips, np.where(voices == "", "", recordings.ids[rows] + "/" + voices), causes)
-
-
-def cut_at_pauses(recordings: Recordings, workers: Workers) -> Recordings:
-    return find_turns(recordings, workers).clips
 
 
 class _Request(NamedTuple):

@@ -4,7 +4,6 @@ from os import PathLike
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
-SPEECH = FOLDER / "speech-general.h5"
 MUSIC = FOLDER / "music.h5"
 _FILES = {
     "speech": {name: FOLDER / f"speech-{name}.h5" for name in ("general", "light")},

@@ -49,7 +49,7 @@ def measure(what: str, corpora: tuple[str, ...], networks: Path) -> None:
     if (voices := networks / diarisation.VOICE_NETWORK.name).exists():
         diarisation.VOICE_NETWORK = voices
     if what == "talks":
-        conversations.measure_talks([*corpora] or ["emodb", "librispeech", "turev"])
+        conversations.measure_talks([*corpora] or ["emodb", "librispeech", "urdu", "turev"])
     elif what == "meetings":
         conversations.measure_meetings()
     else:

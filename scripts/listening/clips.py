@@ -7,6 +7,7 @@ import numpy as np
 from pmer.arrays import Array
 from pmer.core.detection import detect, why_not_speech
 from pmer.core.network import RATE
+from pmer.speech.diarisation import speech_steps
 from scripts.listening import effects
 from scripts.listening.sounds import corpus, espeak
 
@@ -50,6 +51,7 @@ def measure() -> None:
     speech |= {name: [*map(change, some)] for name, change in conditions.items()}
     speech["espeak-ng, other voices"] = [espeak(rng, "m5 m7 f4 f5 croak") for _ in range(60)]
     speech["espeak-ng, whispering"] = [espeak(rng, "whisper whisperf") for _ in range(60)]
+    songs = others["emotify"]
     for name in ("emotify", "soundtracks_audio", "deam"):
         others[name] = [_middle(clip, 30) for clip in others[name]]
         others[f"{name}, 3 s"] = [_middle(clip, 3) for clip in others[name]]
@@ -58,3 +60,5 @@ def measure() -> None:
     for name, clips in (speech | others).items():
         passed = [not why_not_speech(*detect([clip])) for clip in clips]
         print(f"| {name} | {len(clips)} | {100 * np.mean(passed):.1f} |", flush=True)
+    cut = [speech_steps(detect([song])[0]).any() for song in songs]
+    print(f"| emotify, a minute: any turn | {len(songs)} | {100 * np.mean(cut):.1f} |")

@@ -64,8 +64,11 @@ def figures(talk: Conversation, turns: list[tuple[int, int, int]]) -> dict[str, 
 
 def measure_talks(names: list[str]) -> None:
     sets = {name: talks(name) for name in names}
+    sets[f"{names[0]}, two voices"] = talks(names[0], voices=2)
     sets[f"{names[0]}, all emotions alike"] = talks(names[0], neutral_share=0.15)
-    sets[f"{names[0]}, one voice"] = talks(names[0], voices=1, neutral_share=0.15)
+    sets[f"{names[0]}, one voice, all emotions alike"] = talks(
+        names[0], voices=1, neutral_share=0.15
+    )
     for number, (name, each) in enumerate(sets.items()):
         rows = [figures(talk, find_turns_in(Track.of([talk.samples]))) for talk in each]
         if not number:

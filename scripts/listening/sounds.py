@@ -74,7 +74,7 @@ def corpus(name: str) -> Corpus:
             for n in range(200)
         ]
     else:
-        clips = _read(Path(os.environ["PMER_DATA"], name), PATTERNS[name])
+        clips = _read(name)
     scaled = [(samples / np.abs(samples).max()).astype(np.float16) for samples, _ in clips]
     offsets = np.cumsum([0, *map(len, scaled)])
     return Corpus(np.concatenate(scaled), offsets, np.array([group for _, group in clips]))
@@ -86,9 +86,9 @@ def files(name: str) -> dict[Path, str]:
     return {path: match[1] for path in paths if (match := re.fullmatch(PATTERNS[name], path.stem))}
 
 
-def _read(folder: Path, pattern: str) -> list[tuple[Array, str]]:
+def _read(name: str) -> list[tuple[Array, str]]:
     clips = []
-    for path, group in files(folder.name).items():
+    for path, group in files(name).items():
         try:
             with Audio(path) as audio:
                 clips.append((audio.read(RATE, 0, min(_LONGEST, audio.duration)), group))

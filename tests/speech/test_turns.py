@@ -77,7 +77,8 @@ def test_music_and_noise_get_no_turn_and_alone_get_a_cause():
     found = found_in(np.r_[talk([MAN] * 2), music, noise, talk([MAN])])
     np.testing.assert_allclose(found.clips.starts, [1, 4, 47], atol=0.3)
     np.testing.assert_allclose(found.clips.ends, [3, 6, 49], atol=0.3)
-    for sound, kind in ((music, "music"), (noise, "noise")):
+    sung = np.r_[music, said(MAN, 0), music]
+    for sound, kind in ((sung, "music"), (noise, "noise")):
         found = found_in(sound)
         assert [*found.clips.ids, *found.causes] == ["talk", f"no speech: it is {kind}"]
 
@@ -183,3 +184,11 @@ def test_real_voices_that_no_network_has_heard_stay_whole_across_emotions():
         rows = truth.overlaps(np.column_stack([found.clips.starts, found.clips.ends])).argmax(1)
         agreement.append(adjusted_rand_score(truth.turns.speakers, found.voices[rows]))
     assert np.mean(agreement) > 0.6
+
+
+@pytest.mark.parametrize("length", [0, 1, 700, 3000, 20_000])
+def test_the_shortest_audio_gives_one_row_every_way(tmp_path, length):
+    path = write_audio(tmp_path / "a.wav", np.outer(said(MAN, 0)[:length], [1, 0.1]))
+    labels = write(tmp_path / "a.txt", "0\t0.01\t\n")
+    for options in ({}, {"split_channels": True}, {"turns": labels}):
+        assert len(find_turns(read_recordings(path), Workers(1), **options).clips) == 1

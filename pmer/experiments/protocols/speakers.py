@@ -14,7 +14,7 @@ from pmer.experiments.corpora import emodb, manifest, nemo, ravdess
 from pmer.experiments.dataset import Dataset, Split, System
 from pmer.experiments.protocols.request import Request
 from pmer.experiments.scoring.trials import FIVE_EMOTIONS, THREE_EMOTIONS
-from pmer.speech.turns import cut_at_pauses
+from pmer.speech.turns import find_turns
 
 _PLDA_5C, _PLDA_3C = System("PLDA-5C"), System("PLDA-3C", THREE_EMOTIONS)
 _FOLDS = 3
@@ -68,7 +68,7 @@ def custom(request: Request) -> Dataset:
 
     def read(*sources: Path) -> Recordings:
         clips = manifest.read_speech(*sources, command_output=request.command_output)
-        return cut_at_pauses(clips, request.workers)
+        return find_turns(clips, request.workers).clips
 
     *training, last = request.sources
     if not training:
