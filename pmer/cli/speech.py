@@ -119,7 +119,7 @@ def suggest(output: Path, count: int, force: bool, **given: Any) -> None:
     clips, options = _read(given, output, TABLE, force)
     found = api.suggest(clips, count=count, labels=given["labels"], **options)
     found.save(output, force=force)
-    common.finish("", found.skipped)
+    common.finish("" if output == Path("-") else f"Wrote {output}.", found.skipped)
 
 
 @speech.command()

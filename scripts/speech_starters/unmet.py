@@ -4,6 +4,7 @@ For each corpus, the classifiers and the inference network are fitted without it
 are. Its clips then come with no names, speakers, labels or number of clusters.
 """
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -186,6 +187,20 @@ def conversations() -> dict[str, str]:
     return {"conversations": _table("general", ACTED[:3], figures)}
 
 
+def shipped() -> dict[str, str]:
+    """The starters themselves, on audio that played no part in them or in their design."""
+    root, rows = Path(os.environ["PMER_DATA"]), []
+    for starter in corpora.CONFIGS:
+        words = speech.predict(root / "turev", starter)
+        folders = [name.split("/")[0].lower() for name in words.ids[words.rows]]
+        truth, names = np.char.replace(folders, "calm", "neutral"), words.emotions[words.rows]
+        confidence = words.confidence[words.rows].mean()
+        scores = accuracy(truth, np.unique_inverse(names)[1]), _recall(truth, names), confidence
+        rows.append([f"`{starter}`", *(f"{100 * each:.0f}" for each in scores), str(len(truth))])
+    header = ["TurEV-DB", "Matched accuracy", "Recall, by name", "Confidence", "Clips judged"]
+    return {"shipped": table(header, rows)}
+
+
 def _table(starter: str, names: list[str], figures: Callable[[str, str], Figures]) -> str:
     list(Workers().map(_network_without, names))
     cells: dict[str, list[str]] = defaultdict(lambda: ["–"] * len(names))
@@ -213,7 +228,7 @@ def _recall(truth: Array, names: Array) -> float:
     return float(np.mean([np.mean(names[truth == each] == each) for each in np.unique(truth)]))
 
 
-main = command(__doc__, PAGE, plain, conditions, labels, conversations)
+main = command(__doc__, PAGE, plain, conditions, labels, conversations, shipped)
 
 if __name__ == "__main__":
     main()

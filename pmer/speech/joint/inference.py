@@ -16,7 +16,7 @@ from pmer.speech.joint.classifier import Classifier
 from pmer.speech.joint.context import Context
 from pmer.speech.joint.network import shipped_network
 from pmer.speech.joint.ordered import along_line, are_ordered
-from pmer.speech.joint.self_training import retrained
+from pmer.speech.joint.self_training import retrained, shares
 from pmer.speech.joint.suggestion import most_informative
 from pmer.speech.settings import ClusterSettings
 
@@ -24,6 +24,7 @@ BLOCK = 1000  # the most clips that are judged together; the cost is their cube
 _MOST_TEACHERS = 300  # labelled clips that join each block
 _EVEN_SHARE = 0.35  # no class of a balanced set has more
 _UNEVENNESS_GIVEN_K = 0.3
+_DOMINANT = 0.6  # the mean belief in a class that surely fills most of a set
 
 
 class Posterior(NamedTuple):
@@ -113,9 +114,16 @@ class JointInference:
             evidence, trained = context.evidence(columns, neutral, labels, all_present)
             if ordered:
                 found = along_line(context.absolute, self.model.centres)
-            else:
-                found, view = network.beliefs(evidence)[-1], int(context.has_speaker.mean() > 0.5)
-                found = retrained(evidence, found, view, context.adaptation, even)
+                return rows, found, trained, context.voices
+            found = network.beliefs(evidence)[-1]
+            undecided = shares(found).max() > even and found.mean(axis=0).max() < _DOMINANT
+            if undecided and not all_present:
+                # Mild emotions leave the network between a balanced set and a neutral one.
+                hopeful = network.beliefs(context.evidence(columns, neutral, labels, True)[0])[-1]
+                found = hopeful if shares(hopeful).max() <= even else found
+            if shares(found).max() <= even:
+                view = int(context.has_speaker.mean() > 0.5)
+                found = retrained(evidence, found, view, context.adaptation)
             return rows, found, trained, context.voices
 
         for rows, *found in self._workers.map(infer, self._blocks(), "Inference", threads=True):

@@ -15,9 +15,9 @@ _FINAL_WEIGHT = 2.0  # of the self-trained scores, against the network's log-bel
 
 
 def self_train(
-    scores: Array, smoother: Array, labels: Array, shares: Array, weight: float
+    scores: Array, smoother: Array, labels: Array, priors: Array, weight: float
 ) -> Array:
-    """Equation 7: the scores, of unit variance, if the classes have about those shares."""
+    """Equation 7: the scores, of unit variance, if the classes' shares are near `priors`."""
     scores = scores - scores.mean(axis=0)
     variances, axes = leading_axes(scores.T @ scores, 1e-4)
     scores = scores @ (axes / variances**0.25) @ axes.T  # halfway to white: no one contrast rules
@@ -27,7 +27,7 @@ def self_train(
     for _ in range(_ROUNDS):
         # Direction tells the kind of an emotion, and distance from the centre its strength.
         nearness = corrected @ unit_rows(memberships.T @ corrected).T
-        memberships = softmax(SHARPNESS * nearness / (nearness.std() + 1e-9) + np.log(shares))
+        memberships = softmax(SHARPNESS * nearness / (nearness.std() + 1e-9) + np.log(priors))
         memberships = labels + unlabelled * memberships
         targets = (memberships - memberships.mean(axis=0)) / np.sqrt(memberships.var(axis=0) + 0.01)
         predicted = smoother @ targets.astype(np.float32)
@@ -35,15 +35,14 @@ def self_train(
     return corrected / (corrected.std() + 1e-9)
 
 
-def retrained(evidence: Evidence, beliefs: Array, view: int, weight: float, most: float) -> Array:
-    """Equation 9: the beliefs after self-training on them, unless a class has a share over `most`.
+def retrained(evidence: Evidence, beliefs: Array, view: int, weight: float) -> Array:
+    """Equation 9: the beliefs after self-training on them, where no class dominates.
 
     The network hedges against a set being mostly of one class. Where its own answer is that no
     class dominates, self-training can go further. `view` is the one to prefer.
     """
-    shares = np.bincount(beliefs.argmax(axis=1), minlength=beliefs.shape[1]) / len(beliefs)
-    kept = shares > _LEAST_SHARE
-    if shares.max() > most or kept.sum() < 2 or len(beliefs) < _FEWEST_CLIPS or not weight:
+    kept = shares(beliefs) > _LEAST_SHARE
+    if kept.sum() < 2 or len(beliefs) < _FEWEST_CLIPS or not weight:
         return beliefs
     own, trained = beliefs[:, kept], []
     for scores, regression in zip(evidence.views[..., kept], evidence.smoothers[3:], strict=True):
@@ -59,6 +58,11 @@ def retrained(evidence: Evidence, beliefs: Array, view: int, weight: float, most
     sharpnesses = np.geomspace(0.1, 3, 40)
     confidences = np.array([softmax(each * logits).max(axis=1).mean() for each in sharpnesses])
     return softmax(np.interp(beliefs.max(axis=1).mean(), confidences, sharpnesses) * logits)
+
+
+def shares(beliefs: Array) -> Array:
+    """Of the clips, by likeliest class."""
+    return np.bincount(beliefs.argmax(axis=1), minlength=beliefs.shape[1]) / len(beliefs)
 
 
 def _standardised(scores: Array) -> Array:
