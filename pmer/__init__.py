@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pmer.io.columns import columns
     from pmer.loading import load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["PmerError", "Sound", "columns", "load", "music", "speech"]
 
 _HOMES = {"Sound": "pmer.io.audio", "columns": "pmer.io.columns", "load": "pmer.loading"}

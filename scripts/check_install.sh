@@ -5,12 +5,14 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
+export HF_HOME=${HF_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/huggingface}  # the encoder is fetched once
 export XDG_CACHE_HOME=$scratch/cache
 
 use_it() {
   local speech=synthetic_speech music=synthetic_music
   pmer synthesise .
-  pmer speech cluster $speech -o clusters.csv --report clusters.html
+  pmer speech cluster $speech --model light -o clusters.csv --report clusters.html
+  pmer speech predict $speech --model general -o emotions.csv --textgrid grids
   pmer speech train $speech/manifest.csv -o speech.h5 --config paper
   pmer music predict $music/audio -o moods.csv --report moods.html
   pmer music adapt $music/ratings.csv $music/audio -o mine.h5
