@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pmer.arrays import Array
+from pmer.core.fourier import rfft
 from pmer.core.framing import frame_view
 
 RATE = 16_000
@@ -59,7 +60,7 @@ def power_spectra(samples: Array) -> Array:
     """Frames × bins, two frames for each step begun, without the constant offset."""
     margin = (FFT - HOP) // 2
     padded = np.pad(samples - samples.mean(), (margin, margin + -len(samples) % STEP_SAMPLES))
-    spectra = np.fft.rfft(frame_view(padded.astype(np.float32), FFT, HOP) * _window())
+    spectra = rfft(frame_view(padded.astype(np.float32), FFT, HOP) * _window())
     return spectra.real**2 + spectra.imag**2
 
 
