@@ -61,7 +61,7 @@ def test_a_recording_whose_speaker_is_given_has_that_one_voice():
 @pytest.mark.parametrize("repeats", [5, 200])
 @pytest.mark.parametrize(("arousal", "voices"), [(0, 2), (0.8, 1)])
 def test_a_difference_that_arousal_explains_makes_no_voice(repeats, arousal, voices):
-    other = np.tile([0, 0, 1], repeats).repeat(60)  # turns of 2 s, and pauses
+    other = np.tile([0, 1, 1], repeats).repeat(60)  # turns of 2 s, and pauses
     speech = np.arange(len(other)) % 60 < 50
     prints = np.random.default_rng(0).normal(0, 0.4, (len(other), 64))
     prints[:, :2] += np.array([[1, 0], [0.6, 0.8]])[other]
