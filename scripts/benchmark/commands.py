@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pmer.arrays import Array
 from pmer.data.recordings import Recordings
 from scripts.benchmark import corpora
 from scripts.benchmark.processes import PMER, Run, named_by, run, run_cold, scratch
@@ -28,10 +29,12 @@ def against_scripts() -> Iterator[str]:
         bare = sys.executable, "-c", "import click, numpy"
         yield row("`pmer --help`", ["--help"], "importing click and numpy", bare, 10)
         songs, predict = corpora.film_music().paths, ("music", "predict", "-o", folder / "p.csv")
-        ours, theirs = (*predict, songs[0]), (*_PEER, "mfcc", songs[0])
-        yield row("`music predict`, one MP3", ours, "librosa's first MFCC", theirs, 3)
-        ours, theirs = (*predict, *songs), (*_PEER, "music", *songs)
-        yield row("`music predict`, 360 MP3s", ours, "librosa: the features", theirs, 2)
+        for job, files, peer, script in (
+            ("one MP3", songs[:1], "librosa's first MFCC", "mfcc"),
+            ("360 MP3s", songs, "librosa: the features", "music"),
+        ):
+            theirs = *_PEER, script, *files
+            yield row(f"`music predict`, {job}", (*predict, *files), peer, theirs, 2)
         clips = corpora.english()
         table = corpora.manifest(folder / "ravdess.csv", clips)
         yield row(
@@ -68,7 +71,7 @@ def _encoder_runs(
         def cold(*command: object) -> Run:
             return run_cold(PMER, *command, PYTHONPATH=checkout)
 
-        def new(task: str, job: str, files: Sequence[str]) -> Run:
+        def new(task: str, job: str, files: Array) -> Run:
             return min(run(PMER, task, job, file, *use, PYTHONPATH=checkout) for file in files)
 
         runs[f"`speech train`, {len(german)} clips"] = cold(

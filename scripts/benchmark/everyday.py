@@ -95,7 +95,7 @@ def _labelling(folder: Path, table: Path, clips: Recordings) -> str:
 def _rating(folder: Path) -> str:
     rng = np.random.default_rng(0)
     moods = rng.uniform(-1, 1, (_PAGE_SONGS, 2))
-    sounds = [Sound(synthetic.song(*mood, rng, 1), synthetic.RATE) for mood in moods]
+    sounds = [Sound(synthetic.song(v, a, rng, 1), synthetic.RATE) for v, a in moods]
     songs = Recordings.of(map(str, range(len(sounds))), paths=sounds)
     store = RatingFile(folder / "mine.csv", None, False)
     session = LearningSession(songs, store, None, None, Workers())
