@@ -12,9 +12,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
+import av
 import numpy as np
 import soundfile
 import soxr
@@ -135,12 +136,8 @@ def speed() -> dict[str, str]:
         folder = Path(name, "music")
         folder.mkdir()
         songs = [Path(name, f"{number}.mp3") for number in range(10)]
-        clips = [Audio(path).read(RATE) for path in _emotify().paths[::10]]
-        for song, sound in zip(songs, _joined(clips), strict=True):
-            stereo = np.column_stack([sound, np.roll(sound, 20)])
-            with soundfile.SoundFile(song, "w", RATE, 2) as file:
-                for block in np.array_split(stereo, 100):
-                    file.write(block)
+        for song, clips in zip(songs, _emotify().paths[-40:].reshape(10, 4), strict=True):
+            _join_packets(clips, song)
         for number in range(1000):
             (folder / f"{number}.mp3").hardlink_to(songs[number % len(songs)])
         predict = [sys.executable, "-m", "pmer", "music", "predict", str(folder), "-o", "-"]
@@ -156,8 +153,8 @@ def speed() -> dict[str, str]:
 
         seconds = {"`pmer music predict`": _cpu(run), "The same again, from the cache": _cpu(run)}
         seconds["Reading pmer's excerpts alone (from 10 songs)"] = 100 * _cpu(decode)
-        few, more = (_cpu(lambda n=n: _vibenet([*map(str, songs * n)])) for n in (1, 3))  # type: ignore[misc]
-        seconds["vibenet (from 30 songs)"] = few + (more - few) * 990 / 20
+        few, more = (_cpu(partial(_vibenet, [*map(str, songs[:n])])) for n in (2, 10))
+        seconds["vibenet (from 10 songs)"] = few + (more - few) * 998 / 8
     rows = ([name, f"{value:.0f} s"] for name, value in seconds.items())
     return {"speed": table(["1,000 songs", "Processor time"], rows)}
 
@@ -170,6 +167,19 @@ def _joined(clips: Sequence[Array]) -> list[Array]:
     """Four clips make a song, which fades out."""
     songs = [np.concatenate(clips[first : first + 4]) for first in range(0, len(clips), 4)]
     return [song * np.minimum(np.arange(len(song))[::-1] / (8 * RATE), 1) ** 3 for song in songs]
+
+
+def _join_packets(clips: Array, song: Path) -> None:
+    with av.open(str(song), "w") as output, av.open(clips[0]) as first:
+        stream = output.add_stream_from_template(first.streams.audio[0])
+        count = 0
+        for clip in clips:
+            with av.open(clip) as source:
+                for packet in source.demux(audio=0):
+                    if packet.size and packet.duration:
+                        packet.stream, packet.pts, packet.dts = stream, count, count
+                        count += packet.duration
+                        output.mux(packet)
 
 
 def _vibenet(paths: list[str]) -> list:
