@@ -19,7 +19,7 @@ use_it() {
   pmer music playlist $music/audio --model mine.h5 --listener listener000 --mood calm -o calm.m3u
   python -c "
 from importlib.resources import files
-assert files('pmer').joinpath('pages/static/page.js').is_file()"
+assert files('pmer').joinpath('pages/static/player.js').is_file()"
 }
 
 "$root/.venv/bin/python" -m venv venv
