@@ -24,7 +24,8 @@ BLOCK = 1000  # the most clips that are judged together; the cost is their cube
 _MOST_TEACHERS = 300  # labelled clips that join each block
 _EVEN_SHARE = 0.35  # no class of a balanced set has more
 _UNEVENNESS_GIVEN_K = 0.3
-_DOMINANT = 0.6  # the mean belief in a class that surely fills most of a set
+_DOMINANT = 0.85  # the mean belief in a class that surely fills most of a set
+_NEARLY_EVEN, _CONFIDENT = 0.42, 0.475  # what a second, balanced reading must reach
 
 
 class Posterior(NamedTuple):
@@ -116,12 +117,13 @@ class JointInference:
                 found = along_line(context.absolute, self.model.centres)
                 return rows, found, trained, context.voices
             found = network.beliefs(evidence)[-1]
-            undecided = shares(found).max() > even and found.mean(axis=0).max() < _DOMINANT
-            if undecided and not all_present:
-                # Mild emotions leave the network between a balanced set and a neutral one.
-                hopeful = network.beliefs(context.evidence(columns, neutral, labels, True)[0])[-1]
-                found = hopeful if shares(hopeful).max() <= even else found
-            if shares(found).max() <= even:
+            is_even = shares(found).max() <= even
+            if not (is_even or all_present or found.mean(axis=0).max() > _DOMINANT):
+                # Mild emotions pass for lively neutral speech, but only they part with confidence.
+                other = network.beliefs(context.evidence(columns, neutral, labels, True)[0])[-1]
+                if shares(other).max() <= _NEARLY_EVEN and other.max(axis=1).mean() >= _CONFIDENT:
+                    found, is_even = other, True
+            if is_even:
                 view = int(context.has_speaker.mean() > 0.5)
                 found = retrained(evidence, found, view, context.adaptation)
             return rows, found, trained, context.voices
