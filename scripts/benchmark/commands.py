@@ -62,7 +62,8 @@ def _encoder_runs(
 ) -> dict[str, Run]:
     runs = {}
     with scratch() as folder:
-        tables = {"german": german, "english": english, "songs": songs}
+        few = german.take(np.arange(0, len(german), 10))
+        tables = {"few": few, "german": german, "english": english, "songs": songs}
         paths = {name: corpora.manifest(folder / f"{name}.csv", tables[name]) for name in tables}
         model, output = folder / "m.h5", folder / "out.csv"
         train = "--config", "encoder", "-o", model, "--force"
@@ -74,6 +75,7 @@ def _encoder_runs(
         def new(task: str, job: str, files: Array) -> Run:
             return min(run(PMER, task, job, file, *use, PYTHONPATH=checkout) for file in files)
 
+        cold("speech", "train", paths["few"], *train)  # so that no library is read from disk
         runs[f"`speech train`, {len(german)} clips"] = cold(
             "speech", "train", paths["german"], *train
         )

@@ -46,7 +46,7 @@ Outcome = tuple[str, float, list[str]]  # a system, its seconds or NaN, and the 
 
 
 def against_nkululeko(corpus: str) -> Iterator[str]:
-    """True unweighted recall over the pooled folds, and the mean time of a fold."""
+    """True unweighted recall over the pooled folds, and the median time of a fold."""
     python = named_by("NKULULEKO_PYTHON", "the Python of an environment that has Nkululeko")
     dataset, truth = within_corpus(Request(corpus, complete=True)), list[str]()
     folds = []
@@ -57,7 +57,7 @@ def against_nkululeko(corpus: str) -> Iterator[str]:
     for outcomes in zip(*folds, strict=True):
         systems, seconds, names = zip(*outcomes, strict=True)
         recall = recall_score(truth, np.concatenate(names), labels=[*set(truth)], average="macro")
-        time = "" if np.isnan(seconds[0]) else f"{np.mean(seconds):.3g} s"
+        time = "" if np.isnan(seconds[0]) else f"{np.median(seconds):.3g} s"
         yield line(corpus, systems[0], f"{100 * recall:.1f}", time)
 
 
