@@ -192,8 +192,9 @@ def shipped() -> dict[str, str]:
     root, rows = Path(os.environ["PMER_DATA"]), []
     for starter in corpora.CONFIGS:
         words = speech.predict(root / "turev", starter)
-        folders = [name.split("/")[0].lower() for name in words.ids[words.rows]]
-        truth, names = np.char.replace(folders, "calm", "neutral"), words.emotions[words.rows]
+        folders = (name.split("/")[0].lower() for name in words.ids[words.rows])
+        truth = np.array([folder.replace("calm", "neutral") for folder in folders])
+        names = words.emotions[words.rows]
         confidence = words.confidence[words.rows].mean()
         scores = accuracy(truth, np.unique_inverse(names)[1]), _recall(truth, names), confidence
         rows.append([f"`{starter}`", *(f"{100 * each:.0f}" for each in scores), str(len(truth))])
