@@ -1,6 +1,6 @@
 """Rewrite the tables of docs/results-speech.md: python -m scripts.compare_speech [SECTION ...].
 
-Needs EMO-DB, RAVDESS and nEMO under $PMER_DATA, and for `systems` the encoder and compare extras.
+Needs the starters' corpora under $PMER_DATA, torch, and for `systems` the compare extra.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -36,6 +36,7 @@ from pmer.speech.emotion_space import EmotionSpace
 from pmer.speech.features import extractor
 from pmer.speech.joint.classifier import Classifier
 from scripts import speech_baselines as baselines
+from scripts.speech_starters.left_out import network_without
 from scripts.tables import command, table
 
 PAGE = Path(__file__).parent.parent / "docs" / "results-speech.md"
@@ -231,6 +232,8 @@ def _spaces(
 
 def _folds(settings: Settings, column: str, system: int = 0) -> Iterator[Fold]:
     for split, space in _spaces(replace(settings, cluster=DEFAULT.cluster), column, system):
+        if isinstance(space, Classifier):  # the shipped network has seen the test corpus's labels
+            space = replace(space, network=network_without(CORPORA[column.split(" → ")[-1]]))
         test = np.flatnonzero(split.roles == "test")
         vectors, speakers = (
             split.items.vectors.take(test)[:],

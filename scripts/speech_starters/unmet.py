@@ -8,11 +8,9 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache
 from itertools import combinations
 from pathlib import Path
 from typing import Any
-from zlib import crc32
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -21,15 +19,14 @@ from pmer import Sound, speech
 from pmer.arrays import Array
 from pmer.experiments.conversations import RATE
 from pmer.experiments.scoring.metrics import accuracy, chance_levels
-from pmer.io.cache import cache_home
 from pmer.parallel import Workers
 from pmer.speech.clustering import Request, cluster
-from pmer.speech.joint import context, network
 from pmer.speech.joint.classifier import Classifier
 from pmer.speech.joint.inference import JointInference
 from pmer.speech.settings import ClusterSettings
 from scripts.listening.conversations import talks
-from scripts.speech_starters import corpora, episodes, fit_network
+from scripts.speech_starters import corpora
+from scripts.speech_starters.left_out import network_without
 from scripts.tables import command, table
 
 PAGE = Path(__file__).parents[2] / "docs" / "results-unmet-speech.md"
@@ -52,7 +49,7 @@ class Unmet:
 
     def __init__(self, starter: str, name: str) -> None:
         own = corpora.classifier(starter, frozenset([name]))
-        self.model: Classifier = replace(own, network=_network_without(name))
+        self.model: Classifier = replace(own, network=network_without(name))
         self.vectors, classes, self.speakers = corpora.pool(starter, name)
         self.truth, self.rows = own.classes[classes], np.arange(len(classes))
         self.rng = np.random.default_rng(0)
@@ -203,26 +200,13 @@ def shipped() -> dict[str, str]:
 
 
 def _table(starter: str, names: list[str], figures: Callable[[str, str], Figures]) -> str:
-    list(Workers().map(_network_without, names))
+    list(Workers().map(network_without, names))
     cells: dict[str, list[str]] = defaultdict(lambda: ["–"] * len(names))
     for column, name in enumerate(names):
         for title, values in figures(starter, name).items():
             cells[title][column] = " / ".join(f"{100 * value:.0f}" for value in values)
     header = [f"`{starter}`", *(TITLES[name] for name in names)]
     return table(header, ([title, *row] for title, row in cells.items()))
-
-
-@cache
-def _network_without(name: str) -> network.InferenceNetwork:
-    """Each takes minutes, so it is kept until the code that fits it changes."""
-    modules = corpora, episodes, fit_network, context, network
-    mark = crc32(b"".join(Path(str(module.__file__)).read_bytes() for module in modules))
-    path = cache_home() / "unmet" / f"{name}-{mark}.npz"
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        np.savez(path, **vars(corpora.network(frozenset([name]))))
-    with np.load(path) as arrays:
-        return network.InferenceNetwork(**arrays)
 
 
 def _recall(truth: Array, names: Array) -> float:
