@@ -16,16 +16,12 @@ from pmer.speech.joint.classifier import Classifier
 from pmer.speech.joint.context import Context
 from pmer.speech.joint.network import shipped_network
 from pmer.speech.joint.ordered import along_line, are_ordered
-from pmer.speech.joint.self_training import retrained, shares
+from pmer.speech.joint.reading import read
 from pmer.speech.joint.suggestion import most_informative
 from pmer.speech.settings import ClusterSettings
 
 BLOCK = 1000  # the most clips that are judged together; the cost is their cube
 _MOST_TEACHERS = 300  # labelled clips that join each block
-_EVEN_SHARE = 0.35  # no class of a balanced set has more
-_UNEVENNESS_GIVEN_K = 0.3
-_DOMINANT = 0.85  # the mean belief in a class that surely fills most of a set
-_NEARLY_EVEN, _CONFIDENT = 0.42, 0.475  # what a second, balanced reading must reach
 
 
 class Posterior(NamedTuple):
@@ -106,27 +102,15 @@ class JointInference:
         neutral = np.array([spelling_key(name) == "neutral" for name in self.model.classes])
         beliefs, scores = np.empty((2, len(self._vectors), columns.shape[1]))
         voices = np.full(len(self._vectors), -1)
-        even = 1 / columns.shape[1] + _UNEVENNESS_GIVEN_K if all_present else _EVEN_SHARE
-        ordered = columns.shape[1] == len(neutral) and are_ordered(self.model.centres)
 
         def infer(block: Array) -> tuple[Array, ...]:
             rows = np.concatenate([teachers, block[~np.isin(block, teachers)]])
             context = self._context(rows)
-            evidence, trained = context.evidence(columns, neutral, labels, all_present)
-            if ordered:
+            if are_ordered(self.model.centres) and columns.shape[1] == len(neutral):
                 found = along_line(context.absolute, self.model.centres)
-                return rows, found, trained, context.voices
-            found = network.beliefs(evidence)[-1]
-            is_even = shares(found).max() <= even
-            if not (is_even or all_present or found.mean(axis=0).max() > _DOMINANT):
-                # Mild emotions pass for lively neutral speech, but only they part with confidence.
-                other = network.beliefs(context.evidence(columns, neutral, labels, True)[0])[-1]
-                if shares(other).max() <= _NEARLY_EVEN and other.max(axis=1).mean() >= _CONFIDENT:
-                    found, is_even = other, True
-            if is_even:
-                view = int(context.has_speaker.mean() > 0.5)
-                found = retrained(evidence, found, view, context.adaptation)
-            return rows, found, trained, context.voices
+                return rows, found, context.evidence(columns, neutral, labels)[1], context.voices
+            reading = read(network, context, columns, neutral, labels, all_present)
+            return rows, *reading, context.voices
 
         for rows, *found in self._workers.map(infer, self._blocks(), "Inference", threads=True):
             beliefs[rows], scores[rows], voices[rows] = *found[:2], voices.max() + 1 + found[2]

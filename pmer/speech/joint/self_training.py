@@ -8,7 +8,7 @@ from pmer.speech.joint.network import Evidence
 
 SHARPNESS = 4.0
 _ROUNDS = 8
-_LEAST_SHARE = 0.03  # a rarer class is left as the network has it
+LEAST_SHARE = 0.03  # a rarer class is left as the network has it
 _FEWEST_CLIPS = 12
 _PREFERENCE = 0.08  # the share of clips that the preferred view may move beyond another's
 _FINAL_WEIGHT = 2.0  # of the self-trained scores, against the network's log-beliefs
@@ -41,7 +41,7 @@ def retrained(evidence: Evidence, beliefs: Array, view: int, weight: float) -> A
     The network hedges against a set being mostly of one class. Where its own answer is that no
     class dominates, self-training can go further. `view` is the one to prefer.
     """
-    kept = shares(beliefs) > _LEAST_SHARE
+    kept = shares(beliefs) > LEAST_SHARE
     if kept.sum() < 2 or len(beliefs) < _FEWEST_CLIPS or not weight:
         return beliefs
     own, trained = beliefs[:, kept], []
@@ -54,7 +54,19 @@ def retrained(evidence: Evidence, beliefs: Array, view: int, weight: float) -> A
     unmoved[view] += _PREFERENCE
     logits = np.log(beliefs + 1e-3)
     logits[:, kept] += _FINAL_WEIGHT * trained[unmoved.argmax()]
-    # Self-training agrees with itself, so it earns no further confidence.
+    return _as_confident_as(beliefs, logits)
+
+
+def balanced(evidence: Evidence, beliefs: Array, view: int, weight: float) -> Array:
+    """Self-training from the scores alone, as if the classes came in like numbers."""
+    scores, regression = evidence.views[view], evidence.smoothers[3 + view]
+    priors = np.full(scores.shape[1], 1 / scores.shape[1])
+    trained = self_train(scores, regression, evidence.labels, priors, weight**0.5)
+    return _as_confident_as(beliefs, _FINAL_WEIGHT * trained)
+
+
+def _as_confident_as(beliefs: Array, logits: Array) -> Array:
+    """Self-training agrees with itself, so it earns no further confidence."""
     sharpnesses = np.geomspace(0.1, 3, 40)
     confidences = np.array([softmax(each * logits).max(axis=1).mean() for each in sharpnesses])
     return softmax(np.interp(beliefs.max(axis=1).mean(), confidences, sharpnesses) * logits)
