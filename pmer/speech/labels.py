@@ -105,6 +105,8 @@ def _read(table: Table, index: ClipIndex, strict: bool) -> dict[int, str]:
                 path = record.get("path") and place_of(table, record)[0]
                 if strict or not path or index.has_file(path) or not Path(path).exists():
                     name = record.get("id") or record.get("path")
+                    if path and index.has_file(path):
+                        raise PmerError(f"{table.where}: {name} has no clip at that time")
                     raise PmerError(f"{table.where}: {name} is no clip of these recordings")
                 elsewhere += 1
     if elsewhere:

@@ -120,10 +120,10 @@ def test_a_span_labels_the_turn_that_it_overlaps(run):
     pause = np.random.default_rng(0).normal(0, 3e-4, 16000)
     parts = [np.concatenate([voice(7 * n, EMOTIONS[n % 3], 2), pause]) for n in range(12)]
     write_audio("talks/a.wav", np.concatenate(parts))
-    write("l.csv", "path,start,end,emotion\ntalks/a.wav,0:06.2,0:07.9,odd\nweek1/01.wav,,,sad\n")
+    write("l.csv", "path,start,end,emotion\ntalks/a.wav,0:09.2,0:10.9,odd\nweek1/01.wav,,,sad\n")
     said = run("predict", "talks", "--labels", "l.csv", "-o", "e.csv", "--textgrid", "grids")
     given = [row for row in read_csv("e.csv") if row["p_odd"] == "1.0"]
-    assert [round(float(row["start"])) for row in given] == [6] and "other recordings" in said
+    assert [round(float(row["start"])) for row in given] == [9] and "other recordings" in said
     assert "line 3" in run("adapt", "l.csv", "talks", "-o", "m.h5", status=1)
 
 
