@@ -58,6 +58,37 @@ def score(space, data, settings=DEFAULT, *, known=True):
     return accuracy(emotions, found.labels)
 
 
+class Leaning:
+    """A network that gives angry's clips to neutral, unless it is told that every class occurs."""
+
+    def __init__(self, sure_when_told):
+        self.sure_when_told = sure_when_told
+        self.calls = 0
+
+    def beliefs(self, evidence):
+        self.calls += 1
+        classes, sure = evidence.views[0].argmax(axis=1), self.sure_when_told
+        if self.calls == 1:
+            classes, sure = np.where(classes == 0, 2, classes), 0.7
+        return [np.where(np.eye(4)[classes], sure, (1 - sure) / 3)]
+
+
+@pytest.mark.parametrize(("sure_when_told", "right"), [(0.8, 1), (0.4, 0.75)])
+def test_a_balanced_reading_stands_only_if_it_is_confident(space, sure_when_told, right):
+    vectors, emotions, _ = balanced(6, 40)
+    leaning = replace(space, network=Leaning(sure_when_told))
+    beliefs = JointInference(leaning, vectors, None, DEFAULT).posterior().beliefs
+    assert np.mean(NAMES[beliefs.argmax(axis=1)] == emotions) == pytest.approx(right, abs=0.03)
+
+
+def test_a_class_that_k_vouches_for_is_not_lost(space):
+    vectors, emotions, _ = balanced(6, 40)
+    beliefs = JointInference(replace(space, network=Leaning(0)), vectors, None, DEFAULT).regrouped(
+        4
+    )
+    assert np.mean(NAMES[beliefs.argmax(axis=1)] == emotions) > 0.97
+
+
 def test_the_baseline_is_scipys_ward():
     vectors = balanced(4, 10)[0]
     found = cluster(model("none"), vectors, None, PLAIN, k=3)
