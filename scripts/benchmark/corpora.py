@@ -4,9 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
+from pmer.arrays import Array
 from pmer.data.recordings import Recordings
 from pmer.experiments.corpora import emodb, ravdess, soundtracks
 from pmer.experiments.protocols.request import Request
+from pmer.io.audio import Audio
 from pmer.io.tables import write_table
 
 _AT_HAND = Request("benchmark", complete=True)  # nothing is downloaded
@@ -22,6 +24,14 @@ def english() -> Recordings:
 
 def film_music() -> Recordings:
     return soundtracks.read(_AT_HAND.folder("soundtracks"), None)[0]
+
+
+def decoded(paths: Array, rate: int) -> list[Array]:
+    clips = []
+    for path in paths:
+        with Audio(path) as audio:
+            clips.append(audio.read(rate))
+    return clips
 
 
 def manifest(path: Path, clips: Recordings, copies: int = 1, labelled: bool = True) -> Path:

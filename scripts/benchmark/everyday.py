@@ -20,6 +20,7 @@ from pmer.pages.session import Session
 from pmer.pages.store import RatingFile
 from pmer.parallel import Workers
 from pmer.speech.collection import Collection
+from pmer.speech.features import RATE
 from scripts.benchmark import corpora
 from scripts.benchmark.processes import PMER, Run, run, run_cold, scratch
 from scripts.benchmark.timing import line, timed
@@ -48,8 +49,8 @@ def speech_commands() -> Iterator[str]:
         yield row(size, "speech suggest", table)
         yield row(f"{len(named[::59])} labels, {size}", "speech adapt", labels, table)
         yield _labelling(folder, table, clips)
-        hour = np.concatenate([soundfile.read(path, dtype="int16")[0] for path in clips.paths])
-        soundfile.write(folder / "hour.wav", hour[: 3600 * 16000], 16000)
+        hour = np.concatenate(corpora.decoded(clips.paths, RATE))[: 3600 * RATE]
+        soundfile.write(folder / "hour.wav", hour, RATE)
         yield row("a recording of an hour", "speech predict", folder / "hour.wav", first=run)
         labelled = corpora.manifest(folder / "labelled.csv", clips)
         for config in ("default", "paper"):

@@ -10,7 +10,6 @@ import numpy as np
 from scipy.fft import rfft
 
 from pmer.arrays import Array
-from pmer.io.audio import Audio
 from pmer.music import features as music
 from pmer.music.settings import MusicFeatureSettings
 from pmer.speech.features import mfcc as cepstral
@@ -23,7 +22,7 @@ _SHARED_WITH_ESSENTIA = [*range(6), 12, *range(14, 27)]
 
 def mfcc() -> Iterator[str]:
     paths, job = corpora.german().paths, "39 MFCCs of EMO-DB"
-    clips = _decoded(paths, cepstral.RATE)
+    clips = corpora.decoded(paths, cepstral.RATE)
 
     def ours(style: cepstral.Style) -> Timed:
         return timed(
@@ -61,7 +60,7 @@ def mfcc() -> Iterator[str]:
 
 
 def music_frames() -> Iterator[str]:
-    clips = _decoded(corpora.film_music().paths[::6], music.RATE)
+    clips = corpora.decoded(corpora.film_music().paths[::6], music.RATE)
     job, settings = (
         f"70 music features of {len(clips)} clips",
         MusicFeatureSettings(frames=True, summary=False),
@@ -78,14 +77,6 @@ def music_frames() -> Iterator[str]:
 
 def _first_clips_agree(columns: list[int], ours: list[Array], theirs: list[Array]) -> str:
     return correlation(ours[0][:, columns], theirs[0][:, columns])
-
-
-def _decoded(paths: Array, rate: int) -> list[Array]:
-    clips = []
-    for path in paths:
-        with Audio(path) as audio:
-            clips.append(audio.read(rate))
-    return clips
 
 
 def _map(frames_of: Callable[[Array], Array], clips: list[Array]) -> list[Array]:
