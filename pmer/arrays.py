@@ -1,23 +1,12 @@
 """The array types that signatures use, and arrays of text."""
 
 from collections.abc import Iterable
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-
-
-class Matrix(Protocol):
-    """Rows that are read a slice at a time: an array, or a matrix that stays on disk."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, rows: slice, /) -> Array: ...
 
 
 def texts(values: Iterable[str]) -> Array:

@@ -92,7 +92,7 @@ class Context:
     def directions(self, members: Array) -> Array:
         """Classes × groups: the mix of classes that points to each group of the first clips."""
         sums = members.T @ (self.relative + self.absolute / 2)[: len(members)]
-        return unit_rows(sums).T * np.sqrt(1 - 1 / sums.shape[1])
+        return _as_columns(sums, sums.shape[1])
 
     def contrasts(self, count: int) -> Array:
         """The same for `count` groups of all the clips, found by k-means within their voices."""
@@ -104,7 +104,7 @@ class Context:
         for _ in range(5):
             groups = ((scores[:, None] - means) ** 2).sum(axis=2).argmin(axis=1)
             means[np.unique(groups)] = group_means(scores, np.unique_inverse(groups)[1])
-        return unit_rows(means - means.mean(axis=0)).T * np.sqrt(1 - 1 / count)
+        return _as_columns(means - means.mean(axis=0), count)
 
     def evidence(
         self, columns: Array, neutral: Array, labels: Array, all_present: bool = False
@@ -165,6 +165,11 @@ class Context:
         fields = cues, stacked(of_set, 1), start, absolute, views, self.smoothers
         arrays = (np.asarray(each, np.float32) for each in (*fields, from_labelled, targets))
         return Evidence(*arrays), scores
+
+
+def _as_columns(directions: Array, count: int) -> Array:
+    """Each as long as a one-hot vector over `count` classes, less its mean."""
+    return unit_rows(directions).T * np.sqrt(1 - 1 / count)
 
 
 def _nearness(scores: Array, centres: Array) -> Array:

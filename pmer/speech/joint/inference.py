@@ -15,7 +15,6 @@ from pmer.parallel import Workers
 from pmer.speech.joint.classifier import Classifier
 from pmer.speech.joint.context import Context
 from pmer.speech.joint.network import shipped_network
-from pmer.speech.joint.ordered import along_line, are_ordered
 from pmer.speech.joint.reading import read
 from pmer.speech.joint.suggestion import most_informative
 from pmer.speech.settings import ClusterSettings
@@ -106,9 +105,6 @@ class JointInference:
         def infer(block: Array) -> tuple[Array, ...]:
             rows = np.concatenate([teachers, block[~np.isin(block, teachers)]])
             context = self._context(rows)
-            if are_ordered(self.model.centres) and columns.shape[1] == len(neutral):
-                found = along_line(context.absolute, self.model.centres)
-                return rows, found, context.evidence(columns, neutral, labels)[1], context.voices
             reading = read(network, context, columns, neutral, labels, all_present)
             return rows, *reading, context.voices
 

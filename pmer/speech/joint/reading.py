@@ -1,8 +1,9 @@
-"""One block's beliefs: the network's, or self-training's where the classes prove balanced."""
+"""One block's beliefs: the network's, unless the classes are ordered or prove balanced."""
 
 from pmer.arrays import Array
 from pmer.speech.joint.context import Context
 from pmer.speech.joint.network import InferenceNetwork
+from pmer.speech.joint.ordered import along_line, are_ordered
 from pmer.speech.joint.self_training import LEAST_SHARE, balanced, retrained, shares
 
 _EVEN_SHARE = 0.35  # no class of a balanced set has more
@@ -22,6 +23,8 @@ def read(
 ) -> tuple[Array, Array]:
     """The beliefs, and the self-trained scores. The arguments are those of `Context.evidence`."""
     evidence, scores = context.evidence(columns, neutral, labels, all_present)
+    if columns.shape[1] == len(neutral) and are_ordered(context.centres):
+        return along_line(context.absolute, context.centres), scores
     beliefs, view = network.beliefs(evidence)[-1], int(context.has_speaker.mean() > 0.5)
     found = shares(beliefs)
     even = found.max() <= (1 / len(found) + _UNEVENNESS_GIVEN_K if all_present else _EVEN_SHARE)
