@@ -1,11 +1,20 @@
 """Grouping clips by voice, where nobody says who is speaking."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.core.algebra import group_means, mean_square, one_hot, renumber, unit_rows, whitening
+from pmer.core.algebra import (
+    group_means,
+    mean_square,
+    one_hot,
+    renumber,
+    ridge,
+    unit_rows,
+    whitening,
+)
 from pmer.core.linkage import cut, linkage
 
 _COLUMNS = 159  # of a voice print that has to be sought in other programs' vectors
@@ -14,11 +23,12 @@ _MOST_CLIPS = 2000
 _LEAST_BETWEEN = 0.05  # of the variance of those columns must lie between speakers
 _FEWEST_CLIPS = 6  # for each voice, on average
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50, 64, 80, 100)
-_FINER_COUNTS = (4, 7, 12, 20)
+_COARSE_COUNTS, _FINE_COUNTS = (2, 4, 7, 12), (4, 7, 12, 20)
 # The silhouette that splitting one speaker's clips reaches; it is higher with fewer columns.
 _ONE_VOICE = 0.11
 _TRAINING_SHRINKAGE, _OWN_SHRINKAGE = 0.15, 3.0  # of the covariance within a voice
-_FIRST_DAMPING, _SECOND_DAMPING = 0.15, 0.3
+_DAMPING = 0.15
+_HANDICAP = 0.025  # in merit, of prints that keep their emotions
 
 
 @dataclass(frozen=True)
@@ -31,7 +41,10 @@ class VoiceSpace:
     transform: Array
 
     def prints(self, rows: Array) -> Array:
-        return rows[:, self.columns]
+        """As they differ within this set."""
+        centred = rows[:, self.columns] - rows[:, self.columns].mean(axis=0)
+        deviations = centred.std(axis=0)
+        return centred / np.maximum(deviations, 1e-3 * deviations.mean() + 1e-20) @ self.transform
 
 
 def train_voice_space(
@@ -49,11 +62,8 @@ def train_voice_space(
     if speakers.max() < 1:
         step = -(-len(rows) // _MOST_CLIPS)
         residuals = (prints - group_means(prints, classes)[classes])[::step]
-        rough = VoiceSpace(
-            columns, prints.std(axis=0)[:, None] * whitening(residuals, _OWN_SHRINKAGE)
-        )
-        emotions = one_hot(classes[::step])
-        speakers = find_voices(rough, residuals, emotions)[0]
+        rough = residuals @ whitening(residuals, _OWN_SHRINKAGE)
+        speakers = find_voices(rough, one_hot(classes[::step]))[0]
         prints = prints[::step]
     prints, speakers = prints[speakers >= 0], speakers[speakers >= 0]
     residuals = prints - group_means(prints, speakers)[speakers]
@@ -74,33 +84,38 @@ def _voice_columns(rows: Array, classes: Array, speakers: Array) -> Array:
     return np.sort(np.argsort(-shares, kind="stable")[:_COLUMNS])
 
 
-def find_voices(space: VoiceSpace, prints: Array, emotions: Array) -> tuple[Array, list[Array]]:
-    """Each clip's likeliest voice, and other groupings from coarse to fine.
+def coarse_voices(prints: Array, scores: Array) -> list[Array]:
+    """Groupings of a few voices each, where only the clips' `scores` hint at their emotions."""
+    if len(prints) < 2 * _FEWEST_CLIPS or not prints.any():
+        return [np.zeros(len(prints), int)]
+    points = unit_rows(_damped(prints, scores - scores.mean(axis=0), _DAMPING))
+    return _cuts(points, linkage(points), _COARSE_COUNTS)
 
-    `emotions` are the clips' scores for each class.
+
+def find_voices(prints: Array, emotions: Array) -> tuple[Array, list[Array]]:
+    """Each clip's likeliest voice; and that grouping, with others from coarse to fine.
+
+    `emotions` are the clips' memberships of each class, as far as they can be guessed.
     """
     voices = np.zeros(len(prints), int)
     if not (counts := [count for count in _COUNTS if count * _FEWEST_CLIPS <= len(prints)]):
         return voices, [voices]
-    centred = prints - prints.mean(axis=0)
-    deviations = centred.std(axis=0)
-    white = centred / np.maximum(deviations, 1e-3 * deviations.mean() + 1e-20) @ space.transform
     emotions = emotions - emotions.mean(axis=0)
+    best = _ONE_VOICE * np.sqrt(_COLUMNS / prints.shape[1])
+    # Where the guessed emotions are in truth voices, the prints are clearer with them left in.
+    residuals = prints - emotions @ ridge(emotions, prints, 1.0)
+    for own, handicap in ((prints, _HANDICAP), (residuals, 0)):
+        points = unit_rows(own).astype(np.float32)
+        tree = linkage(points)
+        for candidate in _cuts(points, tree, counts):
+            if (merit := _merit(points, emotions, candidate) - handicap) > best:
+                voices, best = candidate, merit
+    return voices, [voices, *_cuts(points, tree, _FINE_COUNTS)]
 
-    points = unit_rows(_damped(white, emotions, _FIRST_DAMPING))
-    tree, best = linkage(points), _ONE_VOICE * np.sqrt(_COLUMNS / prints.shape[1])
-    for count in counts:
-        candidate = _reassign(points, cut(tree, count))
-        if (merit := _merit(points, emotions, candidate)) > best:
-            voices, best = candidate, merit
 
-    # These recordings' own variation within a voice is now known, and sharpens the boundaries.
-    white = white @ whitening(white - group_means(white, voices)[voices], _OWN_SHRINKAGE)
-    emotions = emotions - group_means(emotions, voices)[voices]
-    points = unit_rows(_damped(white, emotions, _SECOND_DAMPING))
-    tree = linkage(points)
-    cuts = [_reassign(points, cut(tree, min(count, counts[-1]))) for count in _FINER_COUNTS]
-    return _reassign(points, voices), cuts
+def _cuts(points: Array, tree: Array, counts: Iterable[int]) -> list[Array]:
+    most = len(points) // _FEWEST_CLIPS
+    return [_reassign(points, cut(tree, min(count, most))) for count in counts]
 
 
 def _damped(prints: Array, emotions: Array, strength: float) -> Array:

@@ -13,9 +13,10 @@ from pmer.parallel import Workers
 from pmer.speech.joint.network import SHIPPED, shipped_network
 from pmer.speech.model import SpeechModel
 from scripts.speech_starters import corpora
+from scripts.speech_starters.training_speech import training_clips
 
 np.savez(SHIPPED, **vars(corpora.network()))
 shipped_network.cache_clear()
 for name, config in corpora.CONFIGS.items():
-    model = SpeechModel.fit(corpora.training_clips(), load_settings(config), Workers())
+    model = SpeechModel.fit(training_clips(), load_settings(config), Workers())
     replace(model, takes_speech_only=True).save(starter.locate("speech", name), force=True)

@@ -1,24 +1,17 @@
-"""The starters' training speech, and classifiers that have not met some of it."""
+"""Classifiers and inference networks that have not met some of the training speech."""
 
-import os
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 
-from pmer.arrays import texts
 from pmer.config import load_settings
 from pmer.core.algebra import renumber
 from pmer.data.extraction import extract_features
-from pmer.data.recordings import Recordings, join
-from pmer.experiments.conditions import CONDITIONS, copies
-from pmer.experiments.corpora import emodb, nemo, ravdess, unmet
+from pmer.data.recordings import Recordings
+from pmer.experiments.conditions import CONDITIONS
 from pmer.experiments.scoring.trials import FIVE_EMOTIONS
-from pmer.io.audio import Audio
-from pmer.io.cache import cache_home
 from pmer.parallel import Workers
 from pmer.speech.features import extractor
 from pmer.speech.joint.classifier import Classifier
@@ -32,58 +25,36 @@ from scripts.speech_starters.episodes import (
     with_emotions,
 )
 from scripts.speech_starters.fit_network import fit_network
+from scripts.speech_starters.training_speech import READERS, training_clips
 
 CONFIGS = {"general": "encoder", "light": "light"}
-READERS = {
-    "emodb": emodb.read,
-    "ravdess": ravdess.read,
-    "nemo": nemo.read,
-    "aesdd": unmet.read_aesdd,
-    "urdu": unmet.read_urdu,
-    "indowavesentiment": unmet.read_indowave,
-    "librispeech": unmet.read_librispeech,
-}
-_SETS = dict(zip(READERS, (300, 330, 330, 220, 220, 110, 110), strict=True))  # drawn from each
-_SETS_WITHIN, _SETS_WITH_EMOTIONS, _GAUSSIAN_SETS = 50, 90, 480
-_DAMAGED = "s05 (3)"  # of AESDD
-
-
-def read(name: str) -> Recordings:
-    root = Path(os.environ["PMER_DATA"])
-    clips = READERS[name](root / name)
-    if name == "librispeech":
-        clips = join([clips, READERS[name](root / "librispeech_train")])
-    return clips.take(
-        np.flatnonzero(np.isin(clips.emotions, FIVE_EMOTIONS) & (clips.ids != _DAMAGED))
-    )
-
-
-@cache
-def training_clips() -> Recordings:
-    """Each corpus as it is and under each condition, which counts as a corpus of its own."""
-    parts = []
-    for name in READERS:
-        clips = read(name).as_corpus(name)
-        if name == "librispeech":  # else a long clip would be a sign of neutral speech
-            clips = _shortened(clips)
-        folder = cache_home() / "conditions"
-        versions = {each: copies(clips, each, folder, Workers()) for each in CONDITIONS}
-        for condition, own in ({"clean": clips} | versions).items():
-            corpora = texts([f"{name} {condition}"] * len(own))
-            parts.append(replace(own, ids=own.ids + f" {condition}", corpora=corpora))
-    return join(parts)
+# Sets drawn from each corpus
+_SETS = dict(zip(READERS, (240, 260, 260, 180, 160, 80, 70, 25, 40), strict=True))
+_NEUTRAL = "librispeech", "ami", "speechocean762"
+# In lively speech, `light` cannot tell one emotion a speaker from neutral speech by varied voices.
+_ODDS_OF_ONE_EACH = {"general": 0.6, "light": 0}
+_ACTED = "emodb", "ravdess", "nemo"
+_SETS_WITHIN, _SETS_ACROSS, _GAUSSIAN_SETS = 40, 30, 400
 
 
 @cache
 def utterances(starter: str) -> Utterances:
-    clips, settings, workers = training_clips(), load_settings(CONFIGS[starter]), Workers()
+    return utterances_of(training_clips(), starter)
+
+
+def utterances_of(clips: Recordings, starter: str) -> Utterances:
+    settings, workers = load_settings(CONFIGS[starter]), Workers()
     features = extract_features(clips, extractor(settings.speech_features), workers)
     return Utterances.of(clips, features, np.arange(len(clips)), None, settings, workers)
 
 
 def pool(starter: str, name: str) -> Pool:
     items = utterances(starter)
-    parts = [_of_corpora(items, [f"{name} {each}"]) for each in ("clean", *CONDITIONS)]
+    return as_pool([_of_corpora(items, [f"{name} {each}"]) for each in ("clean", *CONDITIONS)])
+
+
+def as_pool(parts: list[Utterances]) -> Pool:
+    """The same clips under each condition."""
     classes = np.searchsorted(sorted(FIVE_EMOTIONS), parts[0].emotions.astype(str))
     return Pool(np.stack([part.vectors[:] for part in parts]), classes, renumber(parts[0].speakers))
 
@@ -112,16 +83,20 @@ def _episodes(
 ) -> Iterator[Episode]:
     own, model = pool(starter, name), classifier(starter, without | {name})
     yield from episodes(model, own, _SETS[name], rng)
-    if name == "librispeech":
+    if name in _NEUTRAL:
         neutral = sorted(FIVE_EMOTIONS).index("neutral")
         for actors in sorted({"ravdess", "nemo"} - without):
             mixed = with_emotions(own, pool(starter, actors), neutral, rng)
-            yield from episodes(model, mixed, _SETS_WITH_EMOTIONS, rng)
-    if name in ("emodb", "ravdess", "nemo"):  # as a user's own model meets other speakers
+            mixed = mixed._replace(odds_of_one_each=_ODDS_OF_ONE_EACH[starter])
+            yield from episodes(model, mixed, _SETS[name] * 2 // 3, rng)
+    if name in _ACTED:  # as a user's own model meets other speakers, and other corpora
         items, new = _of_corpora(utterances(starter), [f"{name} clean"]), own.speakers % 2 == 1
         model = _trained(starter, items.take(np.flatnonzero(~new)))
         others = Pool(own.vectors[:2, new], own.classes[new], renumber(own.speakers[new]))
         yield from episodes(model, others, _SETS_WITHIN, rng)
+        for source in sorted(set(_ACTED) - without - {name}):
+            model = _trained(starter, _of_corpora(utterances(starter), [f"{source} clean"]))
+            yield from episodes(model, own, _SETS_ACROSS, rng)
 
 
 def _trained(starter: str, items: Utterances) -> Classifier:
@@ -132,11 +107,3 @@ def _trained(starter: str, items: Utterances) -> Classifier:
 
 def _of_corpora(items: Utterances, corpora: list[str]) -> Utterances:
     return items.take(np.flatnonzero(np.isin(items.corpora.astype(str), corpora)))
-
-
-def _shortened(clips: Recordings) -> Recordings:
-    ends = np.random.default_rng(0).uniform(1.5, 7, len(clips))
-    for row, path in enumerate(clips.paths):
-        with Audio(path) as audio:
-            ends[row] = min(ends[row], audio.duration)
-    return replace(clips, ends=ends.round(2))

@@ -5,23 +5,24 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from pmer.arrays import Array
-from pmer.core.algebra import group_means, one_hot, renumber, softmax
-from pmer.core.linkage import cut
-from pmer.speech.clustering.joint import tree_of
+from pmer.core.algebra import group_means, one_hot, renumber
 from pmer.speech.joint.classifier import Classifier, train_classifier
 from pmer.speech.joint.context import Context
 from pmer.speech.joint.network import Evidence
+from pmer.speech.joint.readings import MEMBERSHIP_CUE, evidence_of
 from pmer.speech.offsets import TrainingSet
 from pmer.speech.settings import ClusterSettings, PldaSettings
 
 Generator = np.random.Generator
-_SIZES = (1, 4, 12, 30, 60, 110, 220, 450)  # few, so that episodes can be stacked
+_SIZES = (6, 14, 30, 60, 110, 220, 450, 700)
+_SCORED_CLIPS = 16  # of each set
 _ID_ODDS = (0.7, 0.27, 0.03)  # no speakers, true ones, or a new one for each emotion
-_TRANSFER = 0.6  # of the classes' separation, what a new corpus keeps
+_TRANSFERS = 0.34, 0.95  # of the classes' separation, what a new corpus keeps: from mild to wild
 _SCORES = ("absolute", "relative", "partial")
-_SIZE_ODDS = np.array([1, 2, 4, 6, 7, 7, 5, 2]) / 34
+_SIZE_ODDS = np.array([2, 4, 6, 6, 7, 7, 5, 3]) / 40
 
 
 class Pool(NamedTuple):
@@ -30,49 +31,51 @@ class Pool(NamedTuple):
     vectors: Array  # conditions × clips × dimensions; the first is clean
     classes: Array  # in the classifier's numbering
     speakers: Array
+    odds_of_one_each: float = 0.14  # that each speaker of a set has a single emotion
 
 
 class Episode(NamedTuple):
     evidence: Evidence
     truth: Array
-    unnamed: bool  # the groups were asked for by number, so any matching to the truth will do
 
 
 def episodes(model: Classifier, pool: Pool, count: int, rng: Generator) -> Iterator[Episode]:
     """Few corpora are at hand, so each also stands for milder, wilder and more varied ones."""
-    classes, clean = len(model.classes), pool.vectors[0]
-    cells = renumber(pool.speakers * classes + pool.classes)
-    cell_means, speaker_means = group_means(clean, cells), group_means(clean, pool.speakers)
-    # What this corpus does to all scores would give it away, so a random offset takes its place.
-    expected = _TRANSFER * (np.eye(classes) - 1 / classes)[pool.classes]
+    classes, clean, present = len(model.classes), pool.vectors[0], np.unique(pool.classes)
+    voices = group_means(clean, pool.speakers)
+    effects = np.zeros((classes, clean.shape[1]), np.float32)
+    effects[present] = group_means(clean - voices[pool.speakers], renumber(pool.classes))
+    cells = pool.speakers * classes + pool.classes
+    means = voices[:, None] + effects  # speakers × classes × dimensions
+    means[np.divmod(np.unique(cells), classes)] = group_means(clean, renumber(cells))
+    calm = (model.classes == "neutral") @ effects  # where mildness leads
+    shifts = model.scaling.apply(effects[present]) @ model.relative
+    mixes = np.eye(classes)[present] - np.eye(classes)[present].mean(axis=0)
+    transfer = (np.sum(shifts * mixes) + 0.06) / (np.sum(mixes**2) + 0.1)
+    # What this corpus does to all scores would give it away, so it is partly redrawn.
+    expected = transfer * (np.eye(classes) - 1 / classes)[pool.classes]
     own_offset = np.mean(model.project(clean) - expected, axis=0)
     for _ in range(count):
-        rows, neutral = _draw_rows(pool, model.classes == "neutral", rng)
-        speakers, truth = pool.speakers[rows], pool.classes[rows]
-        vectors = pool.vectors[_draw_conditions(pool, speakers, rng), rows]
-        if rng.random() < 0.7:
-            own, voice = cell_means[cells[rows]], speaker_means[speakers]
-            strangers = _strangers(speaker_means, rng)[speakers]
-            strengths = rng.uniform(-0.35, 0.1) + rng.normal(0, 0.1, classes)[truth, None]
-            vectors += strengths * (own - voice) + rng.uniform(0, 0.6) * strangers
-            vectors += rng.uniform(-0.15, 0.3) * (clean[rows] - own)
-        size = len(rows)
-        if len(set(cells[rows])) == len(set(speakers)) > 1 and rng.random() < 0.6:
-            # Where each voice has one emotion, as in broadcasts, the sources differ more.
-            sources = rng.integers(len(pool.vectors), size=len(speaker_means))[speakers]
-            vectors = (
-                pool.vectors[sources, rows]
-                + rng.uniform(0.3, 1) * _strangers(speaker_means, rng)[speakers]
-            )
+        rows, truth, neutral = _draw_clips(pool, model.classes == "neutral", rng)
+        speakers, size = pool.speakers[rows], len(rows)
+        own, spoken = means[speakers, truth], means[speakers, pool.classes[rows]]
+        vectors = pool.vectors[_draw_conditions(pool, speakers, rng), rows] + own - spoken
+        strength = np.clip(np.exp(rng.uniform(*np.log(_TRANSFERS))) / transfer, 0.35, 1.3)
+        if len(set(speakers * classes + truth)) == len(set(speakers)) < size / 2:
+            strength = max(strength, 1)  # or nothing would tell the emotions from the voices
+        changes = strength - 1 + rng.normal(0, 0.1, classes)[truth, None]
+        vectors += changes * (own - voices[speakers]) + (1 - strength) * calm
+        vectors += (rng.normal(0, 0.12, (classes, classes)) @ effects)[truth]
+        vectors += rng.uniform(0, 0.6) * rng.permutation(voices - voices.mean(axis=0))[speakers]
+        vectors += rng.uniform(-0.45, 0.3) * (clean[rows] - spoken)
         ids = np.full(size, -1), speakers, speakers * classes + truth
         context = Context.of(model, vectors, ids[rng.choice(3, p=_ID_ODDS)], ClusterSettings())
-        for request in ("nothing", rng.choice(["labels", "labels", "count"])):
-            gain, offset = rng.lognormal(0, 0.15), rng.normal(0, rng.uniform(0.5, 1.2), classes)
-            offset = (offset - offset.mean()) * max(own_offset.std(), 0.05) - own_offset
-            scores = {
-                name: gain * getattr(context, name) for name in (*_SCORES, "centres", "chance")
-            }
+        for request in ("nothing", rng.choice(["nothing", "labels", "labels", "count"])):
+            gain = rng.lognormal(0, 0.2)
+            scores = {name: gain * getattr(context, name) for name in (*_SCORES, "centres")}
+            offset = own_offset * rng.normal(-0.4, 0.8) + rng.normal(0, own_offset.std(), classes)
             scores["absolute"] += gain * offset
+            scores["chance"] = gain * context.chance * rng.lognormal(0, 0.08)
             yield _episode(replace(context, **scores), truth, neutral, request, rng)
 
 
@@ -85,7 +88,7 @@ def with_emotions(natural: Pool, acted: Pool, neutral: int, rng: Generator) -> P
             - acted.vectors[0, own & (acted.classes == neutral)].mean(axis=0)
             for own in acted.speakers == np.unique(acted.speakers)[:, None]
         ]
-        strengths = rng.uniform(0.3, 0.9, (len(natural.classes), 1)).astype(np.float32)
+        strengths = rng.uniform(0.5, 1.1, (len(natural.classes), 1)).astype(np.float32)
         vectors.append(natural.vectors + strengths * rng.choice(changes, len(strengths)))
         classes.append(np.full(len(strengths), emotion))
     speakers = np.tile(natural.speakers, len(classes))
@@ -110,46 +113,49 @@ def gaussian_episodes(count: int, rng: Generator) -> Iterator[Episode]:
         yield from episodes(replace(model, classes=names), pool, 4, rng)
 
 
-def _strangers(speaker_means: Array, rng: Generator) -> Array:
-    return rng.permutation(speaker_means - speaker_means.mean(axis=0))
-
-
-def _draw_rows(pool: Pool, neutral: Array, rng: Generator) -> tuple[Array, Array]:
-    """Also which class is the usual one, if the network is to be told of any."""
-    present, classes = np.unique(pool.classes), pool.classes
+def _draw_clips(pool: Pool, neutral: Array, rng: Generator) -> tuple[Array, Array, Array]:
+    """Rows, the classes that they are to have, and the usual class, if the network is told."""
+    classes, clips = pool.classes, np.bincount(pool.speakers)
     if rng.random() < 0.1:
         neutral = np.zeros_like(neutral)
-    usual = neutral.argmax() if neutral.any() else rng.choice(present)
+    if len(set(classes)) > 1 and rng.random() < 0.1:  # a few clips, in which no class is likelier
+        weights = 1 / np.bincount(classes)[classes]
+        rows = rng.choice(len(classes), rng.choice([1, 1, 2, 4]), p=weights / weights.sum())
+        return rows, classes[rows], neutral
+    shares = _draw_shares(np.unique(classes), neutral, rng)
+    size = rng.choice(_SIZES, p=_SIZE_ODDS) * rng.uniform(0.7, 1.4)
+    if rng.random() < pool.odds_of_one_each:  # as in broadcasts, where a few speakers say the most
+        weights = rng.lognormal(0, rng.uniform(0, 1.5), len(clips))[pool.speakers]
+        rows = rng.choice(
+            len(classes), int(min(size, len(classes) / 2)), False, weights / weights.sum()
+        )
+        return rows, rng.choice(len(shares), len(clips), p=shares)[pool.speakers[rows]], neutral
     while True:
-        shares, kind = np.zeros(len(neutral)), rng.random()
-        if kind < 0.5 or usual not in present:
-            chosen = rng.permutation(present)[: len(present) - (rng.random() < 0.25) or 1]
-            shares[chosen] = rng.dirichlet(np.full(len(chosen), rng.choice([4, 30, 300])))
-        elif kind < 0.63:
-            chosen = rng.permutation(present)[: rng.integers(1, 4)]
-            shares[chosen] = rng.dirichlet(np.full(len(chosen), 8))
-        else:
-            rest = 0 if kind < 0.75 else rng.uniform(0.08, 0.45)
-            shares[present] = rest * rng.dirichlet(np.full(len(present), 2))
-            shares[usual] += 1 - rest
-        clips = np.bincount(pool.speakers)
-        speakers = np.argsort(rng.exponential(size=len(clips)) / np.maximum(clips, 1))
-        if rng.random() < 0.16:  # one emotion a speaker
-            weights = 1.0 * (
-                classes == rng.choice(len(shares), len(clips), p=shares)[pool.speakers]
-            )
-        else:
-            weights = 1.0 * np.isin(
-                pool.speakers, speakers[: rng.choice([1, 2, 3, 4, 8, *[999] * 4])]
-            )
-        sizes = np.bincount(classes, weights, len(shares))
-        weights *= (shares / np.maximum(sizes, 1))[classes]
-        common = (shares > 0.1) & (sizes > 0)
-        if common.any():
+        speakers = np.argsort(rng.exponential(size=len(clips)) / clips)
+        chosen = np.isin(pool.speakers, speakers[: rng.choice([1, 2, 3, 4, 8, *[999] * 4])])
+        sizes = np.bincount(classes, chosen, len(shares))
+        weights = chosen * (shares / np.maximum(sizes, 1))[classes]
+        if (common := (shares > 0.1) & (sizes > 0)).any():
             most = min(1.3 * np.min(sizes[common] / shares[common]), np.count_nonzero(weights))
-            size = max(each for each in _SIZES if each <= most)
-            size = min(size, rng.choice(_SIZES, p=_SIZE_ODDS)) if rng.random() < 0.5 else size
-            return rng.choice(len(classes), size, False, weights / weights.sum()), neutral
+            rows = rng.choice(len(classes), int(min(size, most)), False, weights / weights.sum())
+            return rows, classes[rows], neutral
+
+
+def _draw_shares(present: Array, neutral: Array, rng: Generator) -> Array:
+    """Balanced, of a few classes, or mostly or wholly of the usual one."""
+    usual = neutral.argmax() if neutral.any() else rng.choice(present)
+    shares, kind = np.zeros(len(neutral)), rng.random()
+    if kind < 0.45 or (kind > 0.7 and usual not in present):
+        chosen = rng.permutation(present)[: len(present) - (rng.random() < 0.22) or 1]
+        shares[chosen] = rng.dirichlet(np.full(len(chosen), rng.choice([4, 30, 300])))
+    elif kind < 0.7:
+        chosen = rng.permutation(present)[: rng.choice([1, 2, 2, 3])]
+        shares[chosen] = rng.dirichlet(np.full(len(chosen), 8))
+    else:
+        rest = 0 if kind < 0.76 else rng.uniform(0.1, 0.55)
+        shares[present] = rest * rng.dirichlet(np.full(len(present), 2))
+        shares[usual] += 1 - rest
+    return shares
 
 
 def _draw_conditions(pool: Pool, speakers: Array, rng: Generator) -> Array:
@@ -166,15 +172,16 @@ def _draw_conditions(pool: Pool, speakers: Array, rng: Generator) -> Array:
 
 def _episode(context: Context, truth: Array, neutral: Array, given: str, rng: Generator) -> Episode:
     count, size = len(neutral), len(truth)
-    present, columns, none = np.unique(truth), np.eye(count), np.zeros(0, int)
-    if given == "labels" and size >= 30:
-        labels = truth[: min(rng.choice([4, 10, 25, 25, 50]), size - 5)]
+    present, columns, labels = np.unique(truth), np.eye(count), np.zeros(0, int)
+    counted = given == "count" and 1 < len(present) <= size // 4
+    if given == "labels" and size >= 12:
+        labels = truth[: min(rng.choice([1, 4, 10, 25, 25, 50]), size - 5)]
         if rng.random() < 0.3:  # the user has words of their own, for some classes or all
             words = np.unique(labels)[rng.random(len(set(labels))) < rng.choice([0.4, 1])]
             columns = np.hstack([columns, context.directions(labels[:, None] == words)])
             truth = np.where(np.isin(truth, words), count + np.searchsorted(words, truth), truth)
-        return Episode(context.evidence(columns, neutral, truth[: len(labels)])[0], truth, False)
-    if given == "count" and 1 < len(present) <= size // 4:
+            labels = truth[: len(labels)]
+    if counted:
         if count > 3 and rng.random() < 0.3:  # emotions that the classifier never saw
             kept = np.sort(rng.permutation(count)[:3])
             fewer = np.eye(count)[:, kept] @ (np.eye(3) - 1 / 3)
@@ -182,8 +189,12 @@ def _episode(context: Context, truth: Array, neutral: Array, given: str, rng: Ge
             context = replace(context, **scores, centres=fewer.T @ context.centres @ fewer)
             columns, neutral = np.eye(3), neutral[kept]
         if len(present) != len(columns):
-            trained = context.evidence(columns, neutral, none)[1]
-            groups = cut(tree_of(softmax(2 * trained), trained, "ward"), len(present))
-            columns = context.directions(one_hot(groups))
-        return Episode(context.evidence(columns, neutral, none, True)[0], renumber(truth), True)
-    return Episode(context.evidence(columns, neutral, none)[0], truth, False)
+            columns = context.contrasts(len(present))
+        truth = renumber(truth)
+    of_classes, of_clips, shares = evidence_of(context, columns, neutral, labels, counted)[0]
+    if counted:  # any matching of groups to the truth will do; the first reading's is taken
+        overlaps = of_clips[0, ..., MEMBERSHIP_CUE] @ one_hot(truth)
+        truth = np.argsort(linear_sum_assignment(overlaps, maximize=True)[1])[truth]
+    scored = np.resize(np.arange(len(labels), size), _SCORED_CLIPS)
+    halved = (each.astype(np.float16) for each in (of_classes, of_clips[:, :, scored], shares))
+    return Episode(Evidence(*halved), truth[scored])

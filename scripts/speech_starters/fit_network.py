@@ -1,4 +1,4 @@
-"""Fitting the inference network, by the cross-entropy of its last rounds on unlabelled clips."""
+"""Fitting the inference network, by the cross-entropy of its beliefs on unlabelled clips."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -6,28 +6,38 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.optimize import linear_sum_assignment
+from scipy.linalg import block_diag
 
-from pmer.speech.joint.network import FITTED_ROUNDS, Evidence, InferenceNetwork, _messages
+from pmer.speech.joint.network import Evidence, InferenceNetwork
+from pmer.speech.joint.readings import SPREAD_CUES
 from scripts.speech_starters.episodes import Episode
 
-_HIDDEN = 32
-_STEPS, _RATE, _DECAY = 2800, 8e-3, 0.1
-_BLUR = 0.25
-_CLIPS_IN_BATCH = 400
-_BATCHES_IN_STEP = 2
-_ROUND_WEIGHTS = (0.15, 0.25, 0.6)
+_FITS, _HIDDEN = 3, 32
+_STEPS, _RATE, _DECAY = 1500, 4e-3, 0.1
+_BLUR = 0.15
+_DECISIVENESS = 1.7  # of the readings' weights: the episodes are harder than the corpora themselves
+_BATCH, _BATCHES_IN_STEP = 12, 2
 
 
 def fit_network(episodes: Iterable[Episode]) -> InferenceNetwork:
+    """Fits differ most on unusual sets, so several stand side by side as one wide network."""
     torch.manual_seed(0)
     torch.set_num_threads(1)
     by_shape = defaultdict(list)
     for episode in episodes:
-        by_shape[*episode.evidence.start.shape, episode.evidence.from_labelled.shape].append(
-            episode
-        )
-    stacks, rng = list(by_shape.values()), np.random.default_rng(0)
+        by_shape[episode.evidence.shares.shape].append(episode)
+    rng = np.random.default_rng(0)
+    fits = [_fit(list(by_shape.values()), rng) for _ in range(_FITS)]
+    gates = np.array([fit.gates for fit in fits]) / _FITS
+    return InferenceNetwork(
+        np.hstack([fit.first for fit in fits]),
+        block_diag(*(fit.second for fit in fits)),
+        np.concatenate([fit.merit for fit in fits]) * _DECISIVENESS / _FITS,
+        np.vstack([*gates[:, :-1], gates[:, -1].sum(axis=0)]),
+    )
+
+
+def _fit(stacks: list[list[Episode]], rng: np.random.Generator) -> InferenceNetwork:
     odds = np.array([*map(len, stacks)]) / sum(map(len, stacks))
     weights = _first_weights(stacks[0][0].evidence)
     optimiser = torch.optim.AdamW(weights.values(), weight_decay=_DECAY)
@@ -35,8 +45,7 @@ def fit_network(episodes: Iterable[Episode]) -> InferenceNetwork:
     for _ in range(_STEPS):
         optimiser.zero_grad()
         for stack in (stacks[each] for each in rng.choice(len(stacks), _BATCHES_IN_STEP, p=odds)):
-            size = int(np.clip(_CLIPS_IN_BATCH // len(stack[0].truth), 2, 16))
-            batch = [stack[each] for each in rng.permutation(len(stack))[:size]]
+            batch = [stack[each] for each in rng.permutation(len(stack))[:_BATCH]]
             _loss(InferenceNetwork(**weights), batch).backward()
         torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
         optimiser.step()
@@ -45,13 +54,15 @@ def fit_network(episodes: Iterable[Episode]) -> InferenceNetwork:
 
 
 def _first_weights(example: Evidence) -> dict[str, Any]:
-    inputs = example.cues.shape[-1] + _messages(example, example.start, 0, np).shape[-1]
+    """At first each reading believes its own self-training, and all count alike."""
+    cues = example.of_classes.shape[-1]
     weights = {
-        "first": 0.7 * torch.randn(inputs + 1, _HIDDEN) / inputs**0.5,
-        "spread": 0.1 * torch.randn(example.spread.shape[-1], _HIDDEN),
-        "second": 0.5 * torch.randn(3, _HIDDEN, _HIDDEN) / _HIDDEN**0.5,
-        "gates": torch.zeros(_HIDDEN + 1, inputs),
+        "first": 0.7 * torch.randn(cues + 1, _HIDDEN) / cues**0.5,
+        "second": 0.5 * torch.randn(5, _HIDDEN, _HIDDEN) / _HIDDEN**0.5,
+        "merit": torch.zeros(_HIDDEN),
+        "gates": torch.zeros(_HIDDEN + 1, example.of_clips.shape[-1] + 1),
     }
+    weights["gates"][-1, [0, -1]] = 1
     return {name: each.requires_grad_() for name, each in weights.items()}
 
 
@@ -59,16 +70,11 @@ def _loss(network: InferenceNetwork, batch: list[Episode]) -> Any:
     parts = zip(*(episode.evidence for episode in batch), strict=True)
     evidence = Evidence(*(torch.from_numpy(np.stack(part)).float() for part in parts))
     # Exact statistics of the set would give away which of the few corpora it is from.
-    shared, own = (
-        torch.randn(len(batch), 1, 1, evidence.spread.shape[-1]),
-        torch.randn_like(evidence.spread),
-    )
-    evidence = evidence._replace(spread=evidence.spread + _BLUR * (shared + own / 3))
-    rounds = network.beliefs(evidence, torch, FITTED_ROUNDS)[-len(_ROUND_WEIGHTS) :]
-    targets = np.eye(evidence.start.shape[-1], dtype="f4")[np.stack([each.truth for each in batch])]
-    for target, episode, beliefs in zip(targets, batch, rounds[-1].detach().numpy(), strict=True):
-        if episode.unnamed:
-            target[:] = target[:, linear_sum_assignment(beliefs.T @ target, maximize=True)[1]]
-    wanted = torch.from_numpy(targets) * (1 - evidence.labels.sum(-1, keepdims=True))
-    losses = (-(wanted * (beliefs + 1e-6).log()).sum() / wanted.sum() for beliefs in rounds)
-    return sum(weight * loss for weight, loss in zip(_ROUND_WEIGHTS, losses, strict=True))
+    evidence.of_classes[..., :SPREAD_CUES] += _BLUR * torch.randn(len(batch), 1, 1, SPREAD_CUES)
+    weights, beliefs = network.weigh(evidence, torch)
+    truth = torch.from_numpy(np.stack([episode.truth for episode in batch]))
+    right = beliefs.take_along_dim(truth[:, None, None], 2)[:, :, 0] + 1e-6
+    mixed = (weights[..., None] * right).sum(1).log().mean()
+    # Without this term the readings would serve as parts of one answer, and none would be whole.
+    whole = ((weights + 1e-12).log() + 8 * right.log().mean(2)).logsumexp(1).mean() / 8
+    return -mixed - whole

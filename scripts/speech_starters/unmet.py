@@ -18,6 +18,7 @@ from sklearn.metrics import roc_auc_score
 from pmer import Sound, speech
 from pmer.arrays import Array
 from pmer.experiments.conversations import RATE
+from pmer.experiments.corpora.unmet import read_librispeech
 from pmer.experiments.scoring.metrics import accuracy, chance_levels
 from pmer.parallel import Workers
 from pmer.speech.clustering import Request, cluster
@@ -26,6 +27,7 @@ from pmer.speech.joint.inference import JointInference
 from pmer.speech.settings import ClusterSettings
 from scripts.listening.conversations import talks
 from scripts.speech_starters import corpora
+from scripts.speech_starters.episodes import Pool
 from scripts.speech_starters.left_out import network_without
 from scripts.tables import command, table
 
@@ -37,6 +39,7 @@ TITLES = {
     "aesdd": "AESDD",
     "urdu": "URDU",
     "librispeech": "LibriSpeech",
+    "ami": "AMI",
 }
 ACTED = list(TITLES)[:4]
 DRAWS = 5
@@ -50,7 +53,8 @@ class Unmet:
     def __init__(self, starter: str, name: str) -> None:
         own = corpora.classifier(starter, frozenset([name]))
         self.model: Classifier = replace(own, network=network_without(name))
-        self.vectors, classes, self.speakers = corpora.pool(starter, name)
+        pool = _whole_audiobooks(starter) if name == "librispeech" else corpora.pool(starter, name)
+        self.vectors, classes, self.speakers = pool.vectors, pool.classes, pool.speakers
         self.truth, self.rows = own.classes[classes], np.arange(len(classes))
         self.rng = np.random.default_rng(0)
 
@@ -77,6 +81,8 @@ def plain() -> dict[str, str]:
         matched, named, recall, confidence = corpus.named(corpus.rows)
         found = cluster(corpus.model, corpus.vectors[0], None, SETTINGS).labels
         alone = corpus.model.classes[corpus.model.project(corpus.vectors[0]).argmax(axis=1)]
+        singly = [cluster(corpus.model, each[None], None, SETTINGS) for each in corpus.vectors[0]]
+        names = np.concatenate([each.hints for each in singly])
         return {
             "Matched accuracy": [matched],
             "Its chance level": [chance_levels(corpus.truth, found)[0]],
@@ -84,6 +90,10 @@ def plain() -> dict[str, str]:
             "Unweighted recall, by name": [recall],
             "Mean confidence": [confidence],
             "Matched accuracy with `-k`": [corpus.named(corpus.rows, k=len(set(corpus.truth)))[0]],
+            "Each clip alone: recall, confidence": [
+                _recall(corpus.truth, names),
+                np.mean([each.confidence for each in singly]),
+            ],
             "The plain classifier's recall": [_recall(corpus.truth, alone)],
         }
 
@@ -105,8 +115,6 @@ def conditions() -> dict[str, str]:
 
         found: Figures = {}
         if len(neutral := np.flatnonzero(corpus.truth == "neutral")):
-            # LibriSpeech's further readers have one clip each, and are only for training.
-            neutral = neutral[np.bincount(speakers)[speakers[neutral]] > 1]
             found["Neutral alone: called neutral, confidence"] = mean(iter([neutral]), 1, 3)
         if name not in ACTED:
             return found
@@ -197,6 +205,12 @@ def shipped() -> dict[str, str]:
         rows.append([f"`{starter}`", *(f"{100 * each:.0f}" for each in scores), str(len(truth))])
     header = ["TurEV-DB", "Matched accuracy", "Recall, by name", "Confidence", "Clips judged"]
     return {"shipped": table(header, rows)}
+
+
+def _whole_audiobooks(starter: str) -> Pool:
+    """Training has them in pieces, and with further readers."""
+    clips = read_librispeech(Path(os.environ["PMER_DATA"], "librispeech"))
+    return corpora.as_pool([corpora.utterances_of(clips, starter)])
 
 
 def _table(starter: str, names: list[str], figures: Callable[[str, str], Figures]) -> str:

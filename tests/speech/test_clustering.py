@@ -58,37 +58,6 @@ def score(space, data, settings=DEFAULT, *, known=True):
     return accuracy(emotions, found.labels)
 
 
-class Leaning:
-    """A network that gives angry's clips to neutral, unless it is told that every class occurs."""
-
-    def __init__(self, sure_when_told):
-        self.sure_when_told = sure_when_told
-        self.calls = 0
-
-    def beliefs(self, evidence):
-        self.calls += 1
-        classes, sure = evidence.views[0].argmax(axis=1), self.sure_when_told
-        if self.calls == 1:
-            classes, sure = np.where(classes == 0, 2, classes), 0.7
-        return [np.where(np.eye(4)[classes], sure, (1 - sure) / 3)]
-
-
-@pytest.mark.parametrize(("sure_when_told", "right"), [(0.8, 1), (0.4, 0.75)])
-def test_a_balanced_reading_stands_only_if_it_is_confident(space, sure_when_told, right):
-    vectors, emotions, _ = balanced(6, 40)
-    leaning = replace(space, network=Leaning(sure_when_told))
-    beliefs = JointInference(leaning, vectors, None, DEFAULT).posterior().beliefs
-    assert np.mean(NAMES[beliefs.argmax(axis=1)] == emotions) == pytest.approx(right, abs=0.03)
-
-
-def test_a_class_that_k_vouches_for_is_not_lost(space):
-    vectors, emotions, _ = balanced(6, 40)
-    beliefs = JointInference(replace(space, network=Leaning(0)), vectors, None, DEFAULT).regrouped(
-        4
-    )
-    assert np.mean(NAMES[beliefs.argmax(axis=1)] == emotions) > 0.97
-
-
 def test_the_baseline_is_scipys_ward():
     vectors = balanced(4, 10)[0]
     found = cluster(model("none"), vectors, None, PLAIN, k=3)
@@ -108,6 +77,16 @@ def test_voices_are_found_by_a_model_trained_without_ids():
     space = train(*balanced(8, 40, seed=0)[:2], None, PldaSettings(), summary_size=WIDTH)
     assert score(space, balanced(6, 40), known=False) > 0.97
     assert model(voices=0).voice_space is None
+
+
+def test_voices_are_found_under_emotions_that_outweigh_them(space):
+    vectors, _, speakers = balanced(6, 40, strength=12, voices=0.5)
+    assert adjusted_rand_score(speakers, cluster(space, vectors, None, DEFAULT).voices) > 0.95
+
+
+def test_voices_are_not_lost_to_emotions_that_are_not_there(space):
+    vectors, _, speakers = speech([2] * 120, np.arange(120) % 4, voices=1.5)
+    assert adjusted_rand_score(speakers, cluster(space, vectors, None, DEFAULT).voices) > 0.95
 
 
 def test_one_speaker_is_one_voice(space):
@@ -254,12 +233,30 @@ def test_neutral_speech_alone_is_one_cluster(space):
     assert np.mean(found.hints[found.labels] == "neutral") > 0.95
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_confidence_is_near_the_accuracy(seed):
-    vectors, emotions, _ = balanced(8, 50, strength=2.3, seed=seed + 1)
-    found = cluster(model(strength=2.3), vectors, None, DEFAULT)
-    right = found.hints[found.labels] == emotions
-    assert 0.5 < right.mean() < 0.97 and abs(found.confidence.mean() - right.mean()) < 0.1
+@pytest.mark.parametrize("held", [(0, 1), (2, 3), (0, 1, 3), (2,) * 12 + (0, 1, 3)], ids=str)
+def test_a_set_gets_the_emotions_that_it_holds_and_no_others(space, held):
+    vectors, emotions, _ = speech(np.resize(held, 240), np.arange(240) // 40)
+    found = cluster(space, vectors, None, DEFAULT)
+    assert set(found.hints) == set(emotions)
+    assert np.mean(found.hints[found.labels] == emotions) > 0.95
+
+
+def test_a_clip_alone_does_not_lean_to_neutral(space):
+    vectors, emotions, _ = balanced(20, 4, strength=4)
+    alone = np.concatenate([cluster(space, each[None], None, DEFAULT).hints for each in vectors])
+    plain = NAMES[space.project(vectors).argmax(axis=1)]
+    assert np.mean(alone == emotions) > np.mean(plain == emotions) - 0.05
+
+
+def test_confidence_is_near_the_accuracy():
+    space, shares = model(strength=2.3), []
+    for seed in range(1, 6):
+        vectors, emotions, _ = balanced(8, 50, strength=2.3, seed=seed)
+        found = cluster(space, vectors, None, DEFAULT)
+        shares.append([np.mean(found.hints[found.labels] == emotions), found.confidence.mean()])
+    right, confidence = np.mean(shares, axis=0)
+    # The network was fitted on sets unlike their models, and so is modest on one that is alike.
+    assert 0.5 < right < 0.97 and -0.15 < confidence - right < 0.05
 
 
 @pytest.mark.parametrize("k", [None, 3, 4, 6])

@@ -15,6 +15,7 @@ from pmer.speech.voices import VoiceSpace, train_voice_space
 
 # Leaving some of each speaker's offset in teaches the model to bear voices that are found badly.
 _CENTRING = 0.85
+_ONE_CLASS_WEIGHT = 0.2  # of a corpus or speaker whose offset passes for its only class
 _CLIPS_AT_SHRINKAGE = 400  # beyond this the penalty grows with the set, as clips repeat speakers
 _ABSOLUTE_PENALTY = 0.4  # against the relative regression's: it has the offsets to learn as well
 
@@ -32,6 +33,7 @@ class Classifier:
     absolute: Array  # dimensions × classes; equation 4
     bias: Array  # classes
     centres: Array  # classes × classes: each class's mean relative scores
+    coherence: float  # the deviation of scores within a class, over that from unrelated columns
     voice_space: VoiceSpace | None
     network: InferenceNetwork | None = None  # None: the one that ships with pmer
 
@@ -49,28 +51,34 @@ def train_classifier(
     scaling = fit_scaling(centred - offsets, summary_size)
     voice_space = train_voice_space(scaling.apply(centred), classes, data.speakers, print_columns)
 
-    # Every class counts alike, and within a class a large corpus less than its size.
+    # Within a class, a large corpus counts less than its size.
     cells = data.corpora * len(data.names) + classes
     weights = np.bincount(cells)[cells] ** -0.5
-    weights /= np.bincount(classes, weights)[classes]
-    penalty = settings.shrinkage * max(1, len(classes) / _CLIPS_AT_SHRINKAGE)
+    weights[data.mixed_corpora < 0] *= _ONE_CLASS_WEIGHT
+    penalty = settings.shrinkage
 
     absolute, bias = _regress(
         scaling.apply(data.rows), classes, weights, _ABSOLUTE_PENALTY * penalty
     )
     rows, relative = scaling.apply(centred - _CENTRING * offsets), absolute
-    means = group_means(rows, classes)
     if settings.centre_speakers:
-        # A corpus of one class keeps its offset, which would pass for that class.
         mixed = data.mixed_corpora >= 0
         kept = mixed | (len(set(classes[mixed])) < len(data.names))
-        relative, _ = _regress(rows[kept], classes[kept], weights[kept], penalty)
-    heads = relative, absolute, bias, (means - means.mean(axis=0)) @ relative
+        weights[data.speakers < 0] *= _ONE_CLASS_WEIGHT
+        rows, classes = rows[kept], classes[kept]
+        relative, _ = _regress(rows.copy(), classes, weights[kept], penalty)
+    means = group_means(rows, classes)
+    rows -= means[classes]
+    unrelated = np.sum(rows.var(axis=0) @ relative**2) + 1e-30
+    coherence = float(np.sqrt(mean_square(rows @ relative) / unrelated))
+    heads = relative, absolute, bias, (means - means.mean(axis=0)) @ relative, coherence
     return Classifier(data.names, data.mean, scaling, *heads, voice_space, shipped_network())
 
 
 def _regress(rows: Array, classes: Array, weights: Array, penalty: float) -> tuple[Array, Array]:
-    """Equation 3. It overwrites `rows`."""
+    """Equation 3, with every class counting alike. It overwrites `rows`."""
+    weights = weights / np.bincount(classes, weights)[classes]
+    penalty *= max(1, len(classes) / _CLIPS_AT_SHRINKAGE)
     weights = (weights / weights.mean()).astype(np.float32)
     centre, means = weights @ rows / len(rows), group_means(rows, classes)
     targets, roots = one_hot(classes) - 1 / len(means), np.sqrt(weights)[:, None]

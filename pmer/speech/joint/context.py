@@ -4,32 +4,60 @@ Equations are numbered as in docs/methods-speech.md.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.core.algebra import group_means, leading_axes, softmax, unit_rows
+from pmer.core.algebra import group_means, unit_rows
 from pmer.core.linkage import cut, linkage
 from pmer.speech.joint.classifier import Classifier
-from pmer.speech.joint.network import Evidence
-from pmer.speech.joint.self_training import SHARPNESS, self_train
+from pmer.speech.joint.self_training import self_train
 from pmer.speech.settings import ClusterSettings
-from pmer.speech.voices import find_voices
+from pmer.speech.voices import coarse_voices, find_voices
 
 _CLIPS_IN_VOICE_PRIOR = 2  # a voice's mean is shrunk as if so many more clips lay at the set's
 _CLIPS_IN_VARIANCE_PRIOR = 10
-_PENALTIES = (0.35, 0.35, 1.0)  # of each view's regression, as multiples of a row's squared length
+_PENALTY = 0.35  # of the regressions, as a multiple of a row's squared length
+_PLAIN_WEIGHT = 0.5
 _CENTRING_FOR_GROUPS = 0.7  # not all of it, as each speaker may have an emotion of their own
 LABEL_PENALTY = 0.3
 _LABELS_IN_PRIOR = 0.3  # of each class
 _SCORE_WEIGHT = 0.3  # beside labels: where a model is new, its scores vary more than they should
 
 
+class _View(NamedTuple):
+    offsets: Array
+    kernel: Array
+    regression: Array
+    size: float  # the rows' mean squared length, which the kernel is divided by
+
+    @classmethod
+    def of(cls, gram: Array, offsets: Array, plain: "_View | None" = None) -> "_View":
+        """Where the offsets are unsure, the regression of `plain`, which has none, joins in."""
+        kernel = gram
+        if offsets.any():
+            kernel = kernel - offsets @ kernel
+            kernel -= kernel @ offsets.T
+        size = float(np.trace(kernel)) / len(kernel) + 1e-9
+        regression = _leave_one_out(kernel / size, _PENALTY)
+        if plain:
+            regression += _PLAIN_WEIGHT * (plain.regression - regression)
+            regression -= regression @ offsets
+        return cls(offsets, kernel / size, regression, size)
+
+    def memberships(self, scores: Array, centres: Array, weight: float) -> Array:
+        """Clips × classes, if the classes came in like numbers."""
+        count = scores.shape[1]
+        shares, nobody = np.full((1, count), 1 / count, np.float32), np.zeros((count, 0))
+        own, centres = (scores - self.offsets @ scores).T, centres.T.astype(np.float32)
+        return self_train(own, centres, self.regression, shares, nobody, weight).memberships[0].T
+
+
 @dataclass(frozen=True)
 class Context:
     """Whose offset should come out of a clip is not known, so there are three views of it: less the
-    mean of its likeliest voice, less that of its speaker or of finer groups, and as it is.
+    mean of the voices like its own, less that of its speaker or likeliest voice, and as it is.
     """
 
     absolute: Array  # clips × classes
@@ -38,9 +66,10 @@ class Context:
     centres: Array  # classes × classes: each class's mean scores in training
     voices: Array  # as found in the sound, numbered from 0
     has_speaker: Array
-    kernels: Array  # views × clips × clips
-    smoothers: Array  # 6 × clips × clips: each view's offsets (5), then its regression (6)
-    chance: Array  # views: the deviation of scores on columns that were unrelated to each other
+    offsets: Array  # views × clips × clips, equation 5
+    kernels: Array
+    regressions: Array  # equation 6
+    chance: Array  # views: the deviation of scores that one class would have, in such varied speech
     adaptation: float
 
     @classmethod
@@ -52,22 +81,25 @@ class Context:
         rows -= rows.mean(axis=0)
         relative, last = rows @ model.relative, slice(-max(1, rows.shape[1] // 5), None)
         partial, centred = rows[:, last] @ model.relative[last], settings.centre_speakers != "never"
-        voices, cuts = np.zeros(len(rows), int), [np.zeros(len(rows), int)]
-        if model.voice_space and settings.find_voices and centred:
-            voices, cuts = find_voices(model.voice_space, model.voice_space.prints(rows), relative)
-        has_speaker = (speakers >= 0) & centred
-        offsets = np.zeros((3, len(rows), len(rows)), np.float32)
-        offsets[0], offsets[1] = _others_mean(voices), np.mean([*map(_others_mean, cuts)], axis=0)
-        offsets[1, has_speaker] = _others_mean(speakers)[has_speaker]
-
-        chance = np.sqrt(np.mean(rows.var(axis=0) @ model.relative**2))
+        chance = model.coherence * np.sqrt(np.mean(rows.var(axis=0) @ model.relative**2))
+        space = model.voice_space if settings.find_voices and centred else None
+        prints = space.prints(rows) if space else rows[:, :0]
         rows *= model.scaling.gains_for(rows, _CLIPS_IN_VARIANCE_PRIOR)
-        kernels = np.repeat((rows @ rows.T)[None], 3, axis=0)
-        kernels[:2] -= offsets[:2] @ kernels[2]
-        kernels[:2] -= kernels[:2] @ offsets[:2].mT
-        sizes = np.trace(kernels, axis1=1, axis2=2) / len(rows) + 1e-9
-        kernels /= sizes[:, None, None]
-        regressions = np.array([*map(_leave_one_out, kernels, _PENALTIES)])
+        gram = rows @ rows.T
+        del rows  # the largest array, where vectors are wide
+        plain = _View.of(gram, np.zeros_like(gram))
+
+        voices = np.zeros(len(gram), int)
+        groupings = [voices]
+        if space:
+            # Emotions hide voices and voices emotions, so each is sought with the other taken out.
+            coarse = _View.of(gram, _offsets(coarse_voices(prints, relative)), plain)
+            emotions = coarse.memberships(relative, model.centres, settings.adaptation)
+            voices, groupings = find_voices(prints, emotions)
+        has_speaker = (speakers >= 0) & centred
+        own = _others_mean(np.where(has_speaker, speakers, -1 - voices))
+        views = _View.of(gram, _offsets(groupings), plain), _View.of(gram, own), plain
+        offsets, kernels, regressions, sizes = map(np.array, zip(*views, strict=True))
         return cls(
             model.project(vectors),
             relative,
@@ -75,9 +107,10 @@ class Context:
             model.centres,
             voices,
             has_speaker,
+            offsets,
             kernels,
-            np.concatenate([offsets, regressions * bool(settings.adaptation)]),
-            chance * np.sqrt(sizes / sizes[2]),
+            regressions * bool(settings.adaptation),
+            chance * np.sqrt(sizes / plain.size),
             settings.adaptation,
         )
 
@@ -85,7 +118,7 @@ class Context:
         """The same clips in another order."""
         lists = ("absolute", "relative", "partial", "voices", "has_speaker")
         parts = {name: getattr(self, name)[rows] for name in lists}
-        for name in ("kernels", "smoothers"):
+        for name in ("offsets", "kernels", "regressions"):
             parts[name] = getattr(self, name).take(rows, 1).take(rows, 2)
         return replace(self, **parts)
 
@@ -96,7 +129,7 @@ class Context:
 
     def contrasts(self, count: int) -> Array:
         """The same for `count` groups of all the clips, found by k-means within their voices."""
-        scores = self.relative - _CENTRING_FOR_GROUPS * self.smoothers[0] @ self.relative
+        scores = self.relative - _CENTRING_FOR_GROUPS * self.offsets[0] @ self.relative
         scores -= scores.mean(axis=0)
         axes = np.linalg.svd(scores, full_matrices=False)[2][: count - 1]
         groups = cut(linkage(scores @ axes.T), count)
@@ -106,65 +139,14 @@ class Context:
             means[np.unique(groups)] = group_means(scores, np.unique_inverse(groups)[1])
         return _as_columns(means - means.mean(axis=0), count)
 
-    def evidence(
-        self, columns: Array, neutral: Array, labels: Array, all_present: bool = False
-    ) -> tuple[Evidence, Array]:
-        """For groups that are mixes of the classes (`columns`, classes × groups).
-
-        `neutral` marks that class, and `labels` number the groups of the first clips. Also returns
-        the clips' self-trained scores.
-        """
-        (clips, _), count, given = self.relative.shape, columns.shape[1], len(labels)
-        absolute, relative, partial, centres = (
-            _about_mean(each @ columns).astype(np.float32)
-            for each in (self.absolute, self.relative, self.partial, columns.T @ self.centres)
-        )
-        offsets, regressions = np.split(self.smoothers, 2)
-        views, parts = (each - offsets @ each for each in (relative, partial))
-        targets = np.zeros((clips, count), np.float32)
-        targets[np.arange(given), labels] = 1
-        shares = (targets.sum(axis=0) + _LABELS_IN_PRIOR) / (given + _LABELS_IN_PRIOR * count)
-        from_labelled = np.array([_from_labelled(kernel, given) for kernel in self.kernels])
-        corrections = from_labelled @ (targets - shares - _SCORE_WEIGHT * views)[:, :given]
-        guesses = softmax(10 * (_SCORE_WEIGHT * views + corrections + shares).reshape(-1, count))
-        hits = (guesses.reshape(views.shape) * targets).sum(axis=(1, 2))  # each by the other labels
+    def taught(self, view: int, scores: Array, labels: Array) -> Array:
+        """A view's scores (classes × clips), corrected by one-hot labels of the first clips."""
+        count, given = labels.shape
+        shares = (labels.sum(axis=1) + _LABELS_IN_PRIOR) / (given + _LABELS_IN_PRIOR * count)
+        errors = labels - shares[:, None] - _SCORE_WEIGHT * scores[:, :given]
+        corrections = errors @ _from_labelled(self.kernels[view], given).T
         # Within voices a few labels are noisier than the scores, so those keep their full weight.
-        taught = np.array([1, 1, _SCORE_WEIGHT])[:, None, None] * views + corrections
-        trained = [
-            self_train(each, regression, targets, shares, self.adaptation)
-            for each, regression in zip(taught, regressions, strict=True)
-        ]
-        scores = np.tensordot(softmax(hits[None])[0], trained, 1)
-
-        of_clips = [2 * absolute, *(2 * offsets[:2] @ absolute), *(2 * views), *(3 * corrections)]
-        for each in (*trained, scores):
-            of_clips += [each, 2 * softmax(SHARPNESS * each)]
-        of_clips += [_nearness(each, centres) for each in (absolute, views[1])]
-        of_set = [2 * absolute.mean(axis=0)]
-        for view, part, chance, hit in zip(views, parts, self.chance, hits, strict=True):
-            deviations, lengths = np.sqrt(np.mean(view**2, axis=0) + 1e-4), np.vecdot(view, view)
-            overall, lengths = np.sqrt(np.mean(deviations**2)), lengths / (lengths.mean() + 1e-4)
-            of_clips += [view / overall, np.log(lengths[:, None] + 0.1)]
-            of_set += [
-                3 * np.log(overall / (3 * chance + 0.01)),  # emotions move many columns together,
-                10 * _agreement(part, view - part) - 7,  # even columns of different kinds;
-                3 * lengths.std() - 3,  # a few emotional clips make long tails
-                2 * np.tanh(np.mean((view / deviations) ** 3, axis=0) / 2),
-                2 * np.log(deviations / overall),
-                16 * (hit - hits.mean()) / (given + 3) + 4 * (hit - given / count) / (given + 3),
-            ]
-        of_clips += [*offsets[:2].sum(axis=2, keepdims=True), self.has_speaker[:, None]]
-        asked = [3 / np.sqrt(clips + 5), 4 / count - 1, np.clip(neutral @ columns, 0, 1)]
-        asked += [columns.max(axis=0) < 1, all_present, given > 0, given / (given + 25)]
-        asked += [np.log(count * shares)]
-
-        def stacked(cues: list[Any], rows: int) -> Array:
-            return np.stack([np.broadcast_to(each, (rows, count)) for each in cues], axis=-1)
-
-        cues, start = stacked(of_clips + asked, clips), softmax(3 * absolute + scores)
-        fields = cues, stacked(of_set, 1), start, absolute, views, self.smoothers
-        arrays = (np.asarray(each, np.float32) for each in (*fields, from_labelled, targets))
-        return Evidence(*arrays), scores
+        return (scores + corrections / (1, 1, _SCORE_WEIGHT)[view]).astype(np.float32)
 
 
 def _as_columns(directions: Array, count: int) -> Array:
@@ -172,25 +154,8 @@ def _as_columns(directions: Array, count: int) -> Array:
     return unit_rows(directions).T * np.sqrt(1 - 1 / count)
 
 
-def _nearness(scores: Array, centres: Array) -> Array:
-    """Unlike the scores themselves, this can favour a class that lies between two others."""
-    distances = np.log(((scores[:, None] - centres) ** 2).sum(axis=2) + 1e-3)
-    return distances.min(axis=1, keepdims=True) - distances + 1
-
-
-def _agreement(first: Array, second: Array) -> float:
-    """The first canonical correlation, less what so few clips would give by chance."""
-    bases = []
-    for scores in (first, second):
-        variances, axes = leading_axes((scores.T @ scores).astype(np.float64), 1e-4)
-        bases.append(scores @ axes / np.sqrt(variances))
-    chance = 2 * first.shape[1] / (len(first) + 2 * first.shape[1])
-    strongest = np.linalg.svd(bases[0].T @ bases[1], compute_uv=False).max(initial=0)
-    return np.sqrt(max(strongest**2 - chance / 2, 0))
-
-
-def _about_mean(scores: Array) -> Array:
-    return scores - scores.mean(axis=1, keepdims=True)
+def _offsets(groupings: list[Array]) -> Array:
+    return np.mean([*map(_others_mean, groupings)], axis=0)
 
 
 def _others_mean(groups: Array) -> Array:

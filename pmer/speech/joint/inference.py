@@ -15,7 +15,7 @@ from pmer.parallel import Workers
 from pmer.speech.joint.classifier import Classifier
 from pmer.speech.joint.context import Context
 from pmer.speech.joint.network import shipped_network
-from pmer.speech.joint.reading import read
+from pmer.speech.joint.readings import evidence_of
 from pmer.speech.joint.suggestion import most_informative
 from pmer.speech.settings import ClusterSettings
 
@@ -105,8 +105,11 @@ class JointInference:
         def infer(block: Array) -> tuple[Array, ...]:
             rows = np.concatenate([teachers, block[~np.isin(block, teachers)]])
             context = self._context(rows)
-            reading = read(network, context, columns, neutral, labels, all_present)
-            return rows, *reading, context.voices
+            evidence, trained = evidence_of(context, columns, neutral, labels, all_present)
+            weights, readings = network.weigh(evidence)
+            views = weights.reshape(len(trained), -1).sum(axis=1)
+            mixed = np.tensordot(weights, readings, 1).T, np.tensordot(views, trained, 1)
+            return rows, *mixed, context.voices
 
         for rows, *found in self._workers.map(infer, self._blocks(), "Inference", threads=True):
             beliefs[rows], scores[rows], voices[rows] = *found[:2], voices.max() + 1 + found[2]

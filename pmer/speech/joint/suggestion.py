@@ -12,7 +12,7 @@ _CLASS_VARIANCE = 0.3  # and then for its whole class
 def most_informative(
     context: Context, beliefs: Array, labelled: int, allowed: Array, count: int
 ) -> Array:
-    """Equation 10, greedily: each label most cuts the variance of the errors of all the clips.
+    """Equation 9, greedily: each label most cuts the variance of the errors of all the clips.
 
     The first `labelled` clips have labels already.
     """
