@@ -84,8 +84,8 @@ def test_voices_are_found_under_emotions_that_outweigh_them(space):
     assert adjusted_rand_score(speakers, cluster(space, vectors, None, DEFAULT).voices) > 0.95
 
 
-def test_voices_are_not_lost_to_emotions_that_are_not_there(space):
-    vectors, _, speakers = speech([2] * 120, np.arange(120) % 4, voices=1.5)
+def test_voices_that_keep_to_one_emotion_are_not_regressed_away(space):
+    vectors, _, speakers = speech(np.arange(120) % 4, np.arange(120) % 4, strength=11, voices=0.5)
     assert adjusted_rand_score(speakers, cluster(space, vectors, None, DEFAULT).voices) > 0.95
 
 
