@@ -19,7 +19,7 @@ from pmer.speech.settings import ClusterSettings, PldaSettings
 Generator = np.random.Generator
 _SIZES = (6, 14, 30, 60, 110, 220, 450, 700)
 _SCORED_CLIPS = 16  # of each set
-_ID_ODDS = (0.7, 0.27, 0.03)  # no speakers, true ones, or a new one for each emotion
+_ID_ODDS = (0.62, 0.35, 0.03)  # no speakers, true ones, or a new one for each emotion
 _TRANSFERS = 0.34, 0.95  # of the classes' separation, what a new corpus keeps: from mild to wild
 _SCORES = ("absolute", "relative", "partial")
 _SIZE_ODDS = np.array([2, 4, 6, 6, 7, 7, 5, 3]) / 40
@@ -67,7 +67,9 @@ def episodes(model: Classifier, pool: Pool, count: int, rng: Generator) -> Itera
         vectors += changes * (own - voices[speakers]) + (1 - strength) * calm
         vectors += (rng.normal(0, 0.12, (classes, classes)) @ effects)[truth]
         vectors += rng.uniform(0, 0.6) * rng.permutation(voices - voices.mean(axis=0))[speakers]
-        vectors += rng.uniform(-0.45, 0.3) * (clean[rows] - spoken)
+        # Long clips vary less within an emotion than sentences do, and single words far more.
+        unrest = rng.uniform(-0.45, 0.3) if rng.random() < 0.8 else rng.uniform(0.3, 1.1)
+        vectors += unrest * (clean[rows] - spoken)
         ids = np.full(size, -1), speakers, speakers * classes + truth
         context = Context.of(model, vectors, ids[rng.choice(3, p=_ID_ODDS)], ClusterSettings())
         for request in ("nothing", rng.choice(["nothing", "labels", "labels", "count"])):
@@ -145,14 +147,14 @@ def _draw_shares(present: Array, neutral: Array, rng: Generator) -> Array:
     """Balanced, of a few classes, or mostly or wholly of the usual one."""
     usual = neutral.argmax() if neutral.any() else rng.choice(present)
     shares, kind = np.zeros(len(neutral)), rng.random()
-    if kind < 0.45 or (kind > 0.7 and usual not in present):
+    if kind < 0.44 or (kind > 0.66 and usual not in present):
         chosen = rng.permutation(present)[: len(present) - (rng.random() < 0.22) or 1]
         shares[chosen] = rng.dirichlet(np.full(len(chosen), rng.choice([4, 30, 300])))
-    elif kind < 0.7:
+    elif kind < 0.66:
         chosen = rng.permutation(present)[: rng.choice([1, 2, 2, 3])]
         shares[chosen] = rng.dirichlet(np.full(len(chosen), 8))
     else:
-        rest = 0 if kind < 0.76 else rng.uniform(0.1, 0.55)
+        rest = 0 if kind < 0.71 else rng.uniform(0.12, 0.5)
         shares[present] = rest * rng.dirichlet(np.full(len(present), 2))
         shares[usual] += 1 - rest
     return shares

@@ -81,10 +81,6 @@ def evidence_of(
     of_classes, scores = [], []
     for number, (view, part) in enumerate(zip(views, parts, strict=True)):
         start = context.taught(number, view, targets)
-        if all_present and columns.max() < 1:
-            # The scores were not made for these groups, so the set's own main axes count too.
-            smoothed = view @ context.kernels[number]
-            start += smoothed * view.std() / (smoothed.std() + 1e-9)
         regression = context.regressions[number]
         trained = self_train(start, centres, regression, shares, targets, context.adaptation)
         found = [3 * trained.nearness, trained.predicted, trained.memberships]
