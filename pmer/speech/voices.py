@@ -88,7 +88,7 @@ def coarse_voices(prints: Array, scores: Array) -> list[Array]:
     """Groupings of a few voices each, where only the clips' `scores` hint at their emotions."""
     if len(prints) < 2 * _FEWEST_CLIPS or not prints.any():
         return [np.zeros(len(prints), int)]
-    points = unit_rows(_damped(prints, scores - scores.mean(axis=0), _DAMPING))
+    points = unit_rows(_damped(prints, scores - scores.mean(axis=0)))
     return _cuts(points, linkage(points), _COARSE_COUNTS)
 
 
@@ -118,11 +118,11 @@ def _cuts(points: Array, tree: Array, counts: Iterable[int]) -> list[Array]:
     return [_reassign(points, cut(tree, min(count, most))) for count in counts]
 
 
-def _damped(prints: Array, emotions: Array, strength: float) -> Array:
+def _damped(prints: Array, emotions: Array) -> Array:
     """The prints, shrunk in the directions in which they follow the emotions."""
     slopes = (emotions @ whitening(emotions, 1e-4)).T @ prints / len(prints)
     _, sizes, axes = np.linalg.svd(slopes, full_matrices=False)
-    kept = (1 + strength * sizes**2 * prints.shape[1] / mean_square(prints)) ** -0.5
+    kept = (1 + _DAMPING * sizes**2 * prints.shape[1] / mean_square(prints)) ** -0.5
     return (prints - (prints @ axes.T * (1 - kept)) @ axes).astype(np.float32)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pmer.arrays import Array, texts
 from pmer.core.algebra import group_sums, renumber
-from pmer.core.linkage import Method, cut, linkage
+from pmer.core.linkage import cut, linkage
 from pmer.errors import PmerError
 from pmer.io.rows import Rows
 from pmer.parallel import Workers
@@ -47,7 +47,8 @@ class JointClusterer:
 
     @cached_property
     def tree(self) -> Array:
-        return tree_of(self._beliefs, self._scores, self._settings.linkage)
+        places = np.hstack([self._beliefs, _SCORE_WEIGHT * self._scores])
+        return linkage(places, self._settings.linkage)
 
     def partition(self, fewest: int, most: int) -> Partition:
         found = len(set(self._classes))
@@ -83,10 +84,6 @@ class JointClusterer:
             labels[rows[cut(linkage(self._scores[rows]), 2) == 1]] = labels.max() + 1
         hints = names[classes[np.unique(labels, return_index=True)[1]]]
         return Partition(labels, np.where(self._labelled, 1, _confidence(beliefs, labels)), hints)
-
-
-def tree_of(beliefs: Array, scores: Array, method: Method) -> Array:
-    return linkage(np.hstack([beliefs, _SCORE_WEIGHT * scores]), method)
 
 
 def _confidence(beliefs: Array, labels: Array) -> Array:

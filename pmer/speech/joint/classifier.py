@@ -54,7 +54,8 @@ def train_classifier(
     # Within a class, a large corpus counts less than its size.
     cells = data.corpora * len(data.names) + classes
     weights = np.bincount(cells)[cells] ** -0.5
-    weights[data.mixed_corpora < 0] *= _ONE_CLASS_WEIGHT
+    mixed = data.mixed_corpora >= 0
+    weights[~mixed] *= _ONE_CLASS_WEIGHT
     penalty = settings.shrinkage
 
     absolute, bias = _regress(
@@ -62,7 +63,6 @@ def train_classifier(
     )
     rows, relative = scaling.apply(centred - _CENTRING * offsets), absolute
     if settings.centre_speakers:
-        mixed = data.mixed_corpora >= 0
         kept = mixed | (len(set(classes[mixed])) < len(data.names))
         weights[data.speakers < 0] *= _ONE_CLASS_WEIGHT
         rows, classes = rows[kept], classes[kept]

@@ -36,14 +36,13 @@ def fit_to_training(
     found = memberships.mean(axis=2)
     expected = centres.T - (found @ centres.T)[:, None]
     cues = [2 * found, np.log(len(view) * found + 0.05) / 2]
-    for scores in (own, view):
-        means = _class_means(memberships, scores)
+    of_own, of_view, of_part = (_class_means(memberships, each) for each in (own, view, part))
+    for means in (of_own, of_view):
         mean = means.diagonal(axis1=1, axis2=2)
         cues += [2 * mean, 2 * (mean - (means - 9 * np.eye(len(view))).max(axis=2))]
-    for scores in (view, part):
-        means = _class_means(memberships, scores)
+    for means in (of_view, of_part):
         cues.append(4 * np.vecdot(means, expected) / (_length(means) * _length(expected)) - 2)
-    return [*cues, np.log(_length(_class_means(memberships, view)) / _length(expected))]
+    return [*cues, np.log(_length(of_view) / _length(expected))]
 
 
 def fit_to_set(trained: Trained, view: Array, context: Context, number: int) -> list[Array]:

@@ -77,6 +77,7 @@ def evidence_of(
     asked.append(4 * np.log(views[-1].std() / (context.chance[-1] + 0.01) + 0.1) - 1)
     # In a large set, what all clips share is a matter for the readings' weights.
     own = absolute - absolute.mean(axis=1, keepdims=True) * (clips - 1) / (clips + 9)
+    own_nearness = cues.nearness_to_training(own, centres)
     of_clips = np.empty((len(views), len(shares), count, clips, _CLIP_CUES), np.float32)
     of_classes, scores = [], []
     for number, (view, part) in enumerate(zip(views, parts, strict=True)):
@@ -85,7 +86,7 @@ def evidence_of(
         trained = self_train(start, centres, regression, shares, targets, context.adaptation)
         found = [3 * trained.nearness, trained.predicted, trained.memberships]
         found += [2 * view, 2 * own, 3 * (start - view)]
-        found += [cues.nearness_to_training(each, centres) for each in (own, view)]
+        found += [own_nearness, cues.nearness_to_training(view, centres)]
         np.stack(np.broadcast_arrays(*found), axis=-1, out=of_clips[number])
         found = [*spread, *asked, *np.eye(len(views))[number]]
         found += [(number == 1) * context.has_speaker.mean(), context.offsets[number].sum() / clips]
