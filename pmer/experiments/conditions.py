@@ -1,4 +1,4 @@
-"""Clean speech as it would sound through a telephone, in noise, or in another room."""
+"""Clean speech as it would sound through a telephone, in noise, in another room, or cut short."""
 
 import zlib
 from collections.abc import Callable
@@ -9,6 +9,7 @@ import numpy as np
 import soundfile
 import soxr
 from scipy.signal import butter, fftconvolve, sosfilt
+from scipy.signal.windows import tukey
 
 from pmer.arrays import Array, texts
 from pmer.data.recordings import Recordings
@@ -43,10 +44,20 @@ def room(samples: Array, voice: Generator, take: Generator) -> Array:
     return _band(samples, voice.uniform(20, 200), voice.uniform(4000, 7900))
 
 
+def word(samples: Array, voice: Generator, take: Generator) -> Array:
+    """From 0.5 to 1.1 s, about a moment that is the likelier the louder it is."""
+    length = min(int(take.uniform(0.5, 1.1) * RATE), len(samples))
+    loudness = np.abs(samples - samples.mean(), dtype=np.float64)
+    middle = take.choice(len(samples), p=loudness / loudness.sum())
+    start = np.clip(middle - length // 2, 0, len(samples) - length)
+    return samples[start : start + length] * tukey(length, 0.05)
+
+
 CONDITIONS: dict[str, Callable[[Array, Generator, Generator], Array]] = {
     "telephone": telephone,
     "noise": noise,
     "room": room,
+    "word": word,
 }
 
 

@@ -11,6 +11,8 @@ _AESDD = {"a": "angry", "d": "disgusted", "f": "anxious", "h": "happy", "s": "sa
 _URDU = {"A": "angry", "H": "happy", "N": "neutral", "S": "sad"}
 # Its makers call the fifth "disappointed".
 _INDOWAVE = {"1": "neutral", "2": "happy", "3": "surprised", "4": "disgusted", "5": "sad"}
+# Anger, elation, fear, neutral and sadness, of its 30 kinds
+_EMOGATOR = {"03": "angry", "13": "happy", "15": "anxious", "18": "neutral", "24": "sad"}
 
 
 def read_aesdd(folder: Path) -> Recordings:
@@ -25,6 +27,12 @@ def read_urdu(folder: Path) -> Recordings:
 def read_indowave(folder: Path) -> Recordings:
     pattern = r"(?P<speaker>\d\d)-0(?P<emotion>[1-5])-\d\d-\d\d"
     return _read(folder, pattern, "IndoWaveSentiment", _INDOWAVE)
+
+
+def read_emogator(folder: Path) -> Recordings:
+    """Vocal bursts, not speech, but by hundreds of people on their own microphones."""
+    pattern = rf"(?P<speaker>\d{{6}})-(?P<emotion>{'|'.join(_EMOGATOR)})-\d"
+    return _read(folder, pattern, "EmoGator", _EMOGATOR)
 
 
 def read_librispeech(folder: Path) -> Recordings:
