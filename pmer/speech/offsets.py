@@ -20,6 +20,7 @@ class TrainingSet:
     classes: Array
     corpora: Array
     speakers: Array  # −1 for one who is unknown, or has a single class
+    all_speakers: Array  # a corpus's unknown speakers count as one
 
     @classmethod
     def of(
@@ -34,12 +35,11 @@ class TrainingSet:
             raise PmerError("PLDA cannot learn from vectors that are all the same")
         mean = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
         corpus = np.zeros(len(index), int) if corpora is None else renumber(corpora)
-        speaker = np.full(len(index), -1)
-        if speakers is not None:
-            known = np.asarray(speakers) != ""
-            scoped = renumber(speakers) * (corpus.max() + 1) + corpus
+        ids = np.full(len(index), "") if speakers is None else np.asarray(speakers)
+        speaker, scoped = np.full(len(index), -1), renumber(ids) * (corpus.max() + 1) + corpus
+        if (known := ids != "").any():
             speaker[known] = _with_several_classes(scoped[known], index[known])
-        return cls(names, mean, vectors - mean, index, corpus, speaker)
+        return cls(names, mean, vectors - mean, index, corpus, speaker, scoped)
 
     @property
     def mixed_corpora(self) -> Array:

@@ -34,6 +34,11 @@ class Scaling:
         sizes = np.array([len(self.deviations) - self.summary_size, self.summary_size])
         return np.repeat(np.maximum(sizes, 1) ** -0.5, sizes).astype(np.float32)
 
+    @property
+    def variance(self) -> float:
+        """The total of the scaled columns, in training."""
+        return float(np.sum(self.weights**2, where=np.isfinite(self.deviations))) + 1e-9
+
     def gains_for(self, scaled: Array, prior: int) -> Array:
         """The factors that give other recordings' scaled columns the training set's variances.
 

@@ -49,5 +49,5 @@ class ClusterSettings:
     centre_speakers: Literal["auto", "always", "never"] = "auto"
     # The rest are for joint inference alone.
     find_voices: bool = True  # group clips by voice, to judge each against its voice's others
-    adaptation: float = 0.65  # 0 to 1: the weight of self-training on the recordings themselves
+    adaptation: float = 0.75  # 0 to 1: the weight of self-training on the recordings themselves
     refine: bool = True  # given a number of clusters, infer again; else cut the tree

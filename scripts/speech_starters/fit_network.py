@@ -8,18 +8,19 @@ import numpy as np
 import torch
 from scipy.linalg import block_diag
 
+from pmer.arrays import Array
 from pmer.speech.joint.network import Evidence, InferenceNetwork
 from pmer.speech.joint.readings import SPREAD_CUES
 from scripts.speech_starters.episodes import Episode
 
-_FITS, _HIDDEN = 3, 32
-_STEPS, _RATE, _DECAY = 1500, 4e-3, 0.1
-_BLUR = 0.15
-_DECISIVENESS = 1.7  # of the readings' weights: the episodes are harder than the corpora themselves
+_FITS, _HIDDEN = 2, 32
+_STEPS, _RATE, _DECAY = 2600, 4e-3, 0.1
+_BLUR = 0.1
+_DECISIVENESS = 1.4  # of the readings' weights: the episodes are harder than the corpora themselves
 _BATCH, _BATCHES_IN_STEP = 12, 2
 
 
-def fit_network(episodes: Iterable[Episode]) -> InferenceNetwork:
+def fit_network(episodes: Iterable[Episode], voice_merit: Array) -> InferenceNetwork:
     """Fits differ most on unusual sets, so several stand side by side as one wide network."""
     torch.manual_seed(0)
     torch.set_num_threads(1)
@@ -34,6 +35,7 @@ def fit_network(episodes: Iterable[Episode]) -> InferenceNetwork:
         block_diag(*(fit.second for fit in fits)),
         np.concatenate([fit.merit for fit in fits]) * _DECISIVENESS / _FITS,
         np.vstack([*gates[:, :-1], gates[:, -1].sum(axis=0)]),
+        voice_merit,
     )
 
 
@@ -61,6 +63,7 @@ def _first_weights(example: Evidence) -> dict[str, Any]:
         "second": 0.5 * torch.randn(5, _HIDDEN, _HIDDEN) / _HIDDEN**0.5,
         "merit": torch.zeros(_HIDDEN),
         "gates": torch.zeros(_HIDDEN + 1, example.of_clips.shape[-1] + 1),
+        "voice_merit": torch.zeros(0),  # it is fitted before
     }
     weights["gates"][-1, [0, -1]] = 1
     return {name: each.requires_grad_() for name, each in weights.items()}

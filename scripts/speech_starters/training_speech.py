@@ -90,7 +90,13 @@ READERS: dict[str, Callable[[Path], Recordings]] = {
     "librispeech": _audiobooks,
     "ami": _meetings,
     "speechocean762": _learners,
+    "emogator": unmet.read_emogator,
 }
+
+
+def conditions_of(name: str) -> list[str]:
+    """EmoGator's bursts are short, and from hundreds of microphones, as they are."""
+    return [] if name == "emogator" else list(CONDITIONS)
 
 
 @cache
@@ -101,7 +107,7 @@ def training_clips() -> Recordings:
         clips = read(Path(os.environ["PMER_DATA"], name))
         kept = np.isin(clips.emotions, FIVE_EMOTIONS) & (clips.ids != _DAMAGED)
         clips = clips.take(np.flatnonzero(kept)).as_corpus(name)
-        versions = {each: copies(clips, each, folder, Workers()) for each in CONDITIONS}
+        versions = {each: copies(clips, each, folder, Workers()) for each in conditions_of(name)}
         for condition, own in ({"clean": clips} | versions).items():
             corpora = texts([f"{name} {condition}"] * len(own))
             parts.append(replace(own, ids=own.ids + f" {condition}", corpora=corpora))

@@ -18,7 +18,6 @@ from sklearn.metrics import roc_auc_score
 from pmer import Sound, speech
 from pmer.arrays import Array
 from pmer.experiments.conversations import RATE
-from pmer.experiments.corpora.unmet import read_librispeech
 from pmer.experiments.scoring.metrics import accuracy, chance_levels
 from pmer.parallel import Workers
 from pmer.speech.clustering import Request, cluster
@@ -27,7 +26,6 @@ from pmer.speech.joint.inference import JointInference
 from pmer.speech.settings import ClusterSettings
 from scripts.listening.conversations import talks
 from scripts.speech_starters import corpora
-from scripts.speech_starters.episodes import Pool
 from scripts.speech_starters.left_out import network_without
 from scripts.tables import command, table
 
@@ -53,7 +51,11 @@ class Unmet:
     def __init__(self, starter: str, name: str) -> None:
         own = corpora.classifier(starter, frozenset([name]))
         self.model: Classifier = replace(own, network=network_without(name))
-        pool = _whole_audiobooks(starter) if name == "librispeech" else corpora.pool(starter, name)
+        pool = (
+            corpora.whole_audiobooks(starter)
+            if name == "librispeech"
+            else corpora.pool(starter, name)
+        )
         self.vectors, classes, self.speakers = pool.vectors, pool.classes, pool.speakers
         self.truth, self.rows = own.classes[classes], np.arange(len(classes))
         self.rng = np.random.default_rng(0)
@@ -205,12 +207,6 @@ def shipped() -> dict[str, str]:
         rows.append([f"`{starter}`", *(f"{100 * each:.0f}" for each in scores), str(len(truth))])
     header = ["TurEV-DB", "Matched accuracy", "Recall, by name", "Confidence", "Clips judged"]
     return {"shipped": table(header, rows)}
-
-
-def _whole_audiobooks(starter: str) -> Pool:
-    """Training has them in pieces, and with further readers."""
-    clips = read_librispeech(Path(os.environ["PMER_DATA"], "librispeech"))
-    return corpora.as_pool([corpora.utterances_of(clips, starter)])
 
 
 def _table(starter: str, names: list[str], figures: Callable[[str, str], Figures]) -> str:

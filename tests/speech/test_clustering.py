@@ -11,7 +11,7 @@ from pmer.errors import PmerError
 from pmer.experiments.scoring.metrics import accuracy, matched_classes
 from pmer.speech import clustering
 from pmer.speech.emotion_space import train
-from pmer.speech.joint import context
+from pmer.speech.joint import views
 from pmer.speech.joint.inference import JointInference
 from pmer.speech.settings import ClusterSettings, PldaSettings
 
@@ -89,6 +89,30 @@ def test_voices_that_keep_to_one_emotion_are_not_regressed_away(space):
     assert adjusted_rand_score(speakers, cluster(space, vectors, None, DEFAULT).voices) > 0.95
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_voices_are_found_under_variation_that_training_lacked(space, seed):
+    rng = np.random.default_rng(seed)
+    vectors, _, speakers = balanced(8, 60, voices=0.6, seed=seed + 1)
+    words = rng.normal(size=(480, 10)) @ rng.normal(0, 0.3, (10, WIDTH))
+    found = cluster(space, np.float32(vectors + words), None, DEFAULT)
+    assert adjusted_rand_score(speakers, found.voices) > 0.9
+
+
+def test_a_corpus_of_one_class_teaches_what_the_scores_should_not_follow():
+    rng = np.random.default_rng(0)
+    acted, (calm, *labels) = balanced(10, 24), speech([2] * 240, 10 + np.arange(240) // 24)
+    lively = (EMOTIONS[0] + EMOTIONS[5]) * np.sqrt(0.5)  # partly like anger
+    names, speakers = (np.concatenate(pair) for pair in zip(acted[1:], labels, strict=True))
+
+    def following(liveliness):
+        vectors = np.vstack([acted[0], calm + liveliness * rng.normal(size=(240, 1)) * lively])
+        corpora = np.repeat(["acted", "natural"], 240)
+        space = train(vectors, names, speakers, PldaSettings(), summary_size=WIDTH, corpora=corpora)
+        return np.linalg.norm(space.scaling.apply(np.float32(lively[None])) @ space.relative)
+
+    assert following(10) < 0.5 * following(0)
+
+
 def test_one_speaker_is_one_voice(space):
     assert not cluster(space, balanced(1, 120)[0], None, DEFAULT).voices.any()
 
@@ -130,7 +154,7 @@ def test_leave_one_out_predictions_match_refitting(shape):
         ridge.fit(rows[others], targets[others]).predict(rows[~others])[0]
         for others in ~np.eye(len(rows), dtype=bool)
     ]
-    smoother = context._leave_one_out(rows @ rows.T, 0.35)
+    smoother = views.leave_one_out(rows @ rows.T, 0.35)
     np.testing.assert_allclose(smoother @ targets, expected, atol=1e-5)
 
 
@@ -242,7 +266,7 @@ def test_a_set_gets_the_emotions_that_it_holds_and_no_others(space, held):
 
 
 def test_a_clip_alone_does_not_lean_to_neutral(space):
-    vectors, emotions, _ = balanced(20, 4, strength=4)
+    vectors, emotions, _ = balanced(100, 4, strength=4)
     alone = np.concatenate([cluster(space, each[None], None, DEFAULT).hints for each in vectors])
     plain = NAMES[space.project(vectors).argmax(axis=1)]
     assert np.mean(alone == emotions) > np.mean(plain == emotions) - 0.05

@@ -15,7 +15,9 @@ from tests.speech.test_clustering import DEFAULT, NAMES, balanced, model
 @pytest.fixture(scope="module")
 def context():
     vectors = balanced(4, 20, strength=3)[0]
-    return Context.of(model(), vectors, np.full(len(vectors), -1), DEFAULT)
+    return Context.of(
+        model(), vectors, np.full(len(vectors), -1), DEFAULT, shipped_network().voice_merit
+    )
 
 
 @pytest.mark.parametrize("count", [2, 3, 5, 8, 20, 1100])
@@ -45,6 +47,7 @@ def slow_self_training(scores, centres, regression, shares, weight):
         return softmax(-14 * distances / 2 + 4 * np.log(shares), axis=1)
 
     identity = np.eye(len(shares))
+    weight *= len(scores) / (len(scores) + 15)
     about_mean = identity - 1 / len(shares)
     start = unit((scores - scores.mean(axis=0)) @ about_mean)
     found = members(start, 0.8 * unit((centres - shares @ centres) @ about_mean, shares), identity)

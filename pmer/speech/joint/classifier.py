@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.core.algebra import group_means, mean_square, one_hot, ridge
+from pmer.core.algebra import group_means, mean_square, one_hot, renumber, ridge
 from pmer.errors import PmerError
 from pmer.speech.joint.network import InferenceNetwork, shipped_network
 from pmer.speech.offsets import TrainingSet
@@ -53,9 +53,8 @@ def train_classifier(
 
     # Within a class, a large corpus counts less than its size.
     cells = data.corpora * len(data.names) + classes
-    weights = np.bincount(cells)[cells] ** -0.5
-    mixed = data.mixed_corpora >= 0
-    weights[~mixed] *= _ONE_CLASS_WEIGHT
+    worths, mixed = np.bincount(cells)[cells] ** -0.5, data.mixed_corpora >= 0
+    weights = np.where(mixed, 1, _ONE_CLASS_WEIGHT) * worths
     penalty = settings.shrinkage
 
     absolute, bias = _regress(
@@ -64,9 +63,14 @@ def train_classifier(
     rows, relative = scaling.apply(centred - _CENTRING * offsets), absolute
     if settings.centre_speakers:
         kept = mixed | (len(set(classes[mixed])) < len(data.names))
+        # A corpus of one class has no contrasts, but shows what the scores should not follow.
+        steady, own = rows[~kept], renumber(data.all_speakers[~kept])
+        if len(steady):
+            steady -= group_means(steady, own)[own]
+            steady *= np.sqrt(worths[~kept, None] / weights[kept].mean())
         weights[data.speakers < 0] *= _ONE_CLASS_WEIGHT
         rows, classes = rows[kept], classes[kept]
-        relative, _ = _regress(rows.copy(), classes, weights[kept], penalty)
+        relative, _ = _regress(rows, classes, weights[kept], penalty, steady)
     means = group_means(rows, classes)
     rows -= means[classes]
     unrelated = np.sum(rows.var(axis=0) @ relative**2) + 1e-30
@@ -75,16 +79,21 @@ def train_classifier(
     return Classifier(data.names, data.mean, scaling, *heads, voice_space, shipped_network())
 
 
-def _regress(rows: Array, classes: Array, weights: Array, penalty: float) -> tuple[Array, Array]:
-    """Equation 3, with every class counting alike. It overwrites `rows`."""
+def _regress(
+    rows: Array, classes: Array, weights: Array, penalty: float, steady: Array | None = None
+) -> tuple[Array, Array]:
+    """Equation 3, with every class counting alike. The `steady` rows are to have no scores."""
     weights = weights / np.bincount(classes, weights)[classes]
     penalty *= max(1, len(classes) / _CLIPS_AT_SHRINKAGE)
     weights = (weights / weights.mean()).astype(np.float32)
     centre, means = weights @ rows / len(rows), group_means(rows, classes)
     targets, roots = one_hot(classes) - 1 / len(means), np.sqrt(weights)[:, None]
+    stacked = np.vstack([rows, rows[:0] if steady is None else steady])
+    rows = stacked[: len(rows)]
     rows -= centre
     rows *= roots
-    slopes = ridge(rows, targets * roots, penalty * mean_square(rows))
+    targets = np.pad(targets * roots, [(0, len(stacked) - len(rows)), (0, 0)])
+    slopes = ridge(stacked, targets, penalty * mean_square(rows))
     separation = np.trace((means - centre) @ slopes) / (len(means) - 1)
     if not separation > 1e-6:
         raise PmerError("training found no difference between the classes")

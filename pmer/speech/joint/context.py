@@ -12,52 +12,56 @@ from pmer.arrays import Array
 from pmer.core.algebra import group_means, unit_rows
 from pmer.core.linkage import cut, linkage
 from pmer.speech.joint.classifier import Classifier
-from pmer.speech.joint.self_training import self_train
+from pmer.speech.joint.views import View, leave_one_out
 from pmer.speech.settings import ClusterSettings
-from pmer.speech.voices import coarse_voices, find_voices
+from pmer.speech.voice_search import Groupings, coarse_voices, search_voices
 
-_CLIPS_IN_VOICE_PRIOR = 2  # a voice's mean is shrunk as if so many more clips lay at the set's
 _CLIPS_IN_VARIANCE_PRIOR = 10
-_PENALTY = 0.35  # of the regressions, as a multiple of a row's squared length
-_PLAIN_WEIGHT = 0.5
 _CENTRING_FOR_GROUPS = 0.7  # not all of it, as each speaker may have an emotion of their own
 LABEL_PENALTY = 0.3
 _LABELS_IN_PRIOR = 0.3  # of each class
 _SCORE_WEIGHT = 0.3  # beside labels: where a model is new, its scores vary more than they should
 
 
-class _View(NamedTuple):
-    offsets: Array
-    kernel: Array
-    regression: Array
-    size: float  # the rows' mean squared length, which the kernel is divided by
+class Heard(NamedTuple):
+    """What a model makes of a set, before anything is known of its voices."""
+
+    relative: Array
+    partial: Array
+    chance: float
+    unrest: float
+    plain: View
+    coarse: View
+    prints: Array  # without columns, if voices are not to be sought
 
     @classmethod
-    def of(cls, gram: Array, offsets: Array, plain: "_View | None" = None) -> "_View":
-        """Where the offsets are unsure, the regression of `plain`, which has none, joins in."""
-        kernel = gram
-        if offsets.any():
-            kernel = kernel - offsets @ kernel
-            kernel -= kernel @ offsets.T
-        size = float(np.trace(kernel)) / len(kernel) + 1e-9
-        regression = _leave_one_out(kernel / size, _PENALTY)
-        if plain:
-            regression += _PLAIN_WEIGHT * (plain.regression - regression)
-            regression -= regression @ offsets
-        return cls(offsets, kernel / size, regression, size)
+    def of(cls, model: Classifier, vectors: Array, settings: ClusterSettings) -> "Heard":
+        rows = model.scaling.apply(vectors - vectors.mean(axis=0))
+        rows -= rows.mean(axis=0)
+        relative, last = rows @ model.relative, slice(-max(1, rows.shape[1] // 5), None)
+        partial, variances = rows[:, last] @ model.relative[last], rows.var(axis=0)
+        chance = model.coherence * np.sqrt(np.mean(variances @ model.relative**2))
+        unrest = np.sqrt(variances.sum() / model.scaling.variance)
+        sought = settings.find_voices and settings.centre_speakers != "never"
+        space = model.voice_space if sought else None
+        prints = space.prints(rows) if space else np.zeros((len(rows), 0))
+        rows *= model.scaling.gains_for(rows, _CLIPS_IN_VARIANCE_PRIOR)
+        gram = rows @ rows.T
+        del rows  # the largest array, where vectors are wide
+        plain = View.of(gram)
+        coarse = plain.within(*coarse_voices(prints, relative))
+        return cls(relative, partial, chance, unrest, plain, coarse, prints)
 
-    def memberships(self, scores: Array, centres: Array, weight: float) -> Array:
-        """Clips × classes, if the classes came in like numbers."""
-        count = scores.shape[1]
-        shares, nobody = np.full((1, count), 1 / count, np.float32), np.zeros((count, 0))
-        own, centres = (scores - self.offsets @ scores).T, centres.T.astype(np.float32)
-        return self_train(own, centres, self.regression, shares, nobody, weight).memberships[0].T
+    def groupings(self, centres: Array, adaptation: float) -> Groupings:
+        """Emotions hide voices and voices emotions, so each is sought with the other taken out."""
+        emotions = self.coarse.memberships(self.relative, centres, adaptation)
+        return search_voices(self.prints, emotions)
 
 
 @dataclass(frozen=True)
 class Context:
     """Whose offset should come out of a clip is not known, so there are three views of it: less the
-    mean of the voices like its own, less that of its speaker or likeliest voice, and as it is.
+    mean of the voices like its own, less that of its speaker or its own voice, and as it is.
     """
 
     absolute: Array  # clips × classes
@@ -70,47 +74,44 @@ class Context:
     kernels: Array
     regressions: Array  # equation 6
     chance: Array  # views: the deviation of scores that one class would have, in such varied speech
+    unrest: Array  # views: how varied it is, against training; short clips are the most so
+    drift: float  # the mean absolute score that a set so far from training would have by chance
     adaptation: float
 
     @classmethod
     def of(
-        cls, model: Classifier, vectors: Array, speakers: Array, settings: ClusterSettings
+        cls,
+        model: Classifier,
+        vectors: Array,
+        speakers: Array,
+        settings: ClusterSettings,
+        voice_merit: Array,
     ) -> "Context":
         """`speakers` are numbered, and −1 where unknown."""
-        rows = model.scaling.apply(vectors - vectors.mean(axis=0))
-        rows -= rows.mean(axis=0)
-        relative, last = rows @ model.relative, slice(-max(1, rows.shape[1] // 5), None)
-        partial, centred = rows[:, last] @ model.relative[last], settings.centre_speakers != "never"
-        chance = model.coherence * np.sqrt(np.mean(rows.var(axis=0) @ model.relative**2))
-        space = model.voice_space if settings.find_voices and centred else None
-        prints = space.prints(rows) if space else rows[:, :0]
-        rows *= model.scaling.gains_for(rows, _CLIPS_IN_VARIANCE_PRIOR)
-        gram = rows @ rows.T
-        del rows  # the largest array, where vectors are wide
-        plain = _View.of(gram, np.zeros_like(gram))
-
-        voices = np.zeros(len(gram), int)
-        groupings = [voices]
-        if space:
-            # Emotions hide voices and voices emotions, so each is sought with the other taken out.
-            coarse = _View.of(gram, _offsets(coarse_voices(prints, relative)), plain)
-            emotions = coarse.memberships(relative, model.centres, settings.adaptation)
-            voices, groupings = find_voices(prints, emotions)
-        has_speaker = (speakers >= 0) & centred
-        own = _others_mean(np.where(has_speaker, speakers, -1 - voices))
-        views = _View.of(gram, _offsets(groupings), plain), _View.of(gram, own), plain
+        heard = Heard.of(model, vectors, settings)
+        has_speaker = (speakers >= 0) & (settings.centre_speakers != "never")
+        found = Groupings.one_voice(len(vectors))
+        if not has_speaker.all():
+            found = heard.groupings(model.centres, settings.adaptation)
+        voices, weights = found.likely(voice_merit[0])
+        own = heard.plain.within(*np.where(has_speaker, speakers, -1 - voices), weights=weights)
+        views = heard.coarse, own, heard.plain
         offsets, kernels, regressions, sizes = map(np.array, zip(*views, strict=True))
+        away = model.scaling.apply(vectors.mean(axis=0, keepdims=True) - model.mean)
+        kept = np.sqrt(sizes / heard.plain.size)
         return cls(
             model.project(vectors),
-            relative,
-            partial,
+            heard.relative,
+            heard.partial,
             model.centres,
-            voices,
+            found.likeliest(voice_merit[1]),
             has_speaker,
             offsets,
             kernels,
             regressions * bool(settings.adaptation),
-            chance * np.sqrt(sizes / plain.size),
+            heard.chance * kept,
+            heard.unrest * kept,
+            np.sqrt(np.mean(away**2 @ model.absolute**2)),
             settings.adaptation,
         )
 
@@ -129,7 +130,7 @@ class Context:
 
     def contrasts(self, count: int) -> Array:
         """The same for `count` groups of all the clips, found by k-means within their voices."""
-        scores = self.relative - _CENTRING_FOR_GROUPS * self.offsets[0] @ self.relative
+        scores = self.relative - _CENTRING_FOR_GROUPS * self.offsets[1] @ self.relative
         scores -= scores.mean(axis=0)
         axes = np.linalg.svd(scores, full_matrices=False)[2][: count - 1]
         groups = cut(linkage(scores @ axes.T), count)
@@ -154,42 +155,8 @@ def _as_columns(directions: Array, count: int) -> Array:
     return unit_rows(directions).T * np.sqrt(1 - 1 / count)
 
 
-def _offsets(groupings: list[Array]) -> Array:
-    return np.mean([*map(_others_mean, groupings)], axis=0)
-
-
-def _others_mean(groups: Array) -> Array:
-    """Equation 5: the weights that give each clip the mean of the others in its group."""
-    same = (groups[:, None] == groups).astype(np.float32)
-    np.fill_diagonal(same, 0)
-    return same / (same.sum(axis=1, keepdims=True) + _CLIPS_IN_VOICE_PRIOR)
-
-
-def _leave_one_out(kernel: Array, penalty: float) -> Array:
-    """Equation 6: the weights that predict each clip's target by a ridge fit to the others'."""
-    identity = np.eye(len(kernel), dtype=np.float32)
-    factor = _inverse_cholesky(kernel + penalty * identity)
-    inverse = factor.T @ factor
-    return identity - inverse / inverse.diagonal()[:, None]
-
-
-def _inverse_cholesky(matrix: Array) -> Array:
-    """The lower triangular W for which Wᵀ W is the inverse of a positive definite matrix.
-
-    It works by halves, in matrix products, since NumPy's own inverse is always in double precision.
-    """
-    if len(matrix) <= 128:
-        return np.linalg.inv(np.linalg.cholesky(matrix))
-    half, factor = len(matrix) // 2, np.zeros_like(matrix)
-    factor[:half, :half] = first = _inverse_cholesky(matrix[:half, :half])
-    cross = matrix[half:, :half] @ first.T
-    factor[half:, half:] = second = _inverse_cholesky(matrix[half:, half:] - cross @ cross.T)
-    factor[half:, :half] = -second @ cross @ first
-    return factor
-
-
 def _from_labelled(kernel: Array, given: int) -> Array:
-    """The same, from the first `given` clips alone."""
+    """Equation 6, from the first `given` clips alone."""
     own = kernel[:given, :given]
     rest = np.linalg.solve(own + LABEL_PENALTY * np.eye(given), kernel[:given, given:]).T
-    return np.vstack([_leave_one_out(own, LABEL_PENALTY), rest])
+    return np.vstack([leave_one_out(own, LABEL_PENALTY), rest])

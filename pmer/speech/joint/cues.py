@@ -8,25 +8,44 @@ from typing import Any
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.core.algebra import leading_axes
 from pmer.speech.joint.context import Context
 from pmer.speech.joint.self_training import Trained
 
 
-def spread(views: Array, parts: Array, chance: Array) -> list[Any]:
-    """What tells a set with emotions from one without, in each view, whatever the reading."""
-    cues = []
-    for view, part, by_chance in zip(views, parts, chance, strict=True):
-        lengths = np.sum(view**2, axis=0)
-        overall = np.sqrt(lengths.mean() / len(view) + 1e-4)
-        cues += [
-            4 * np.log(overall / (1.3 * by_chance + 0.01)),  # emotions move many columns together,
-            *10 * _agreement(part.T, (view - part).T) - (7, 4),  # even columns of different kinds;
-            3 * lengths.std() / (lengths.mean() + 1e-4) - 3,  # a few make long tails
-        ]
+def spread(views: Array, context: Context) -> list[Any]:
+    """What tells a set with emotions from one without, in each view, whatever the reading.
+
+    Emotions move many columns together, which shows less the more a set's clips vary anyway.
+    """
+    deviations = np.sqrt(np.mean(views**2, axis=(1, 2)) + 1e-4)
+    cues = 4 * np.log([deviations / (1.3 * context.chance + 0.01), context.unrest + 0.1])
+    first, *others = cues.T
     # The other views count as their difference from the first, which is what the voices add.
-    first, *others = np.reshape(cues, (len(views), -1))
     return [*first, *np.ravel(2 * (others - first))]
+
+
+def shape(view: Array, centres: Array, shares: Array, chance: float) -> list[Array]:
+    """Whether the scores vary in the directions that the reading's classes would make them."""
+    count = len(view)
+    about_mean = np.eye(count) - 1 / count
+    found = view @ view.T / view.shape[1]
+    apart = centres - centres @ shares[..., None]
+    expected = apart * shares[:, None] @ apart.mT
+    variances = np.linalg.eigvalsh(found)[::-1][: max(count - 1, 1)] + 1e-4
+    excess = found - variances[-1] / 2 * about_mean
+    flat, excess = expected.reshape(len(shares), -1), excess.ravel()
+    cosines = flat @ excess / (np.linalg.norm(flat, axis=1) * np.linalg.norm(excess) + 1e-6)
+    # An absent class's score has little variance of its own. The scores sum to zero, so that
+    # direction is filled in before inverting.
+    filled = found + variances.mean() + 1e-3 + 1e-4 * np.eye(count)
+    own = 1 / np.linalg.inv(filled).diagonal()
+    return [
+        6 * cosines[:, None] - 4,
+        10 * (cosines - cosines.max())[:, None].clip(-0.4) + 1,
+        2 * np.log(np.sqrt(found.diagonal() + 1e-4) / (chance + 0.01)) - 1,
+        2 * np.log(own / own.mean()),
+        np.log(variances[0] / variances[min(1, count - 2)]) - 1,
+    ]
 
 
 def fit_to_training(
@@ -57,7 +76,7 @@ def fit_to_set(trained: Trained, view: Array, context: Context, number: int) -> 
     within = np.sqrt((within + np.mean(left**2, axis=1, keepdims=True)) / (sizes + 1))
     voiced, explained = (
         (centred.reshape(-1, clips) @ each.T).reshape(centred.shape)
-        for each in (context.offsets[0], context.kernels[number])
+        for each in (context.offsets[1], context.kernels[number])
     )
     scaled = residuals / left[..., None]
     predictable = np.vecdot(centred, trained.predicted) / clips / deviations
@@ -74,7 +93,9 @@ def fit_to_set(trained: Trained, view: Array, context: Context, number: int) -> 
     ]
 
 
-def nearest_other(trained: Trained, view: Array, centres: Array, shares: Array) -> list[Array]:
+def nearest_other(
+    trained: Trained, view: Array, part: Array, centres: Array, shares: Array
+) -> list[Array]:
     """Whether a class is one half of a group that was split: how far it is from any other."""
     memberships, count = trained.memberships, len(view)
     barred = 99 * (np.eye(count) + (shares[:, None] == 0))
@@ -82,20 +103,33 @@ def nearest_other(trained: Trained, view: Array, centres: Array, shares: Array) 
     gains = _between_pairs(_class_means(memberships, view) @ centres)
     gains /= _between_pairs(centres.T @ centres) + 1e-3
     overlaps = memberships @ memberships.mT / np.sqrt(sizes * sizes.mT)
-    # Means and variances, in each class, of every class's lead in nearness over it
-    nearness = trained.nearness
-    leads = memberships @ nearness.mT / sizes
-    leads = leads.diagonal(axis1=1, axis2=2)[..., None] - leads
-    own = (memberships * nearness).sum(axis=1, keepdims=True)
-    variances = memberships @ ((own - nearness) ** 2).mT / sizes - leads**2
-    apart = (leads + leads.mT) / np.sqrt(2 * (variances + variances.mT).clip(0) + 1e-3)
     nearest = (gains + barred).min(axis=2).clip(0, 2)
+    overall = np.vecdot(shares, np.vecdot(gains, shares[:, None])) / (
+        1.001 - np.vecdot(shares, shares)
+    )
+    # Self-training parts any group, but a false parting strays from the classifier's scores.
+    own, by_view, by_part = (
+        (_apart(memberships, sizes, scores) + barred).min(axis=2)
+        for scores in (trained.nearness, centres.T @ view, centres.T @ part)
+    )
     return [
         4 * nearest - 2,
         np.log((nearest + 0.1) / (np.vecdot(nearest, shares)[:, None] + 0.1)) * 4,
+        np.log((nearest + 0.05) / (overall.clip(0)[:, None] + 0.05)).clip(max=0.5) * 3 + 1,
         np.log((overlaps - barred).max(axis=2).clip(0) + 0.01) + 3,
-        (apart + barred).min(axis=2).clip(0, 7) - 3,
+        own.clip(0, 7) - 3,
+        2 * by_view.clip(0, 4) - 3,
+        2 * by_part.clip(-1, 3) - 2,
     ]
+
+
+def _apart(memberships: Array, sizes: Array, scores: Array) -> Array:
+    """Each pair of classes' distance, in deviations of the lead of one's score over the other's."""
+    leads = memberships @ scores.mT / sizes
+    leads = leads.diagonal(axis1=1, axis2=2)[..., None] - leads
+    own = (memberships * scores).sum(axis=1, keepdims=True)
+    variances = memberships @ ((own - scores) ** 2).mT / sizes - leads**2
+    return (leads + leads.mT) / np.sqrt(2 * (variances + variances.mT).clip(0) + 1e-3)
 
 
 def fit_to_labels(trained: Trained, targets: Array) -> list[Array]:
@@ -130,14 +164,3 @@ def nearness_to_training(scores: Array, centres: Array) -> Array:
     """Unlike the scores themselves, this can favour a class that lies between two others."""
     distances = np.log(((scores[:, None] - centres[..., None]) ** 2).sum(axis=0) + 1e-3)
     return distances.min(axis=0) - distances + 1
-
-
-def _agreement(first: Array, second: Array) -> Array:
-    """The first canonical correlation and the next two's, less what chance gives so few clips."""
-    bases = []
-    for scores in (first, second):
-        variances, axes = leading_axes((scores.T @ scores).astype(np.float64), 1e-4)
-        bases.append(scores @ axes / np.sqrt(variances))
-    chance = 2 * first.shape[1] / (len(first) + 2 * first.shape[1])
-    squares = np.pad(np.linalg.svd(bases[0].T @ bases[1], compute_uv=False) ** 2, (0, 3))
-    return np.sqrt(np.maximum([squares[0] - chance / 2, squares[1:3].mean() - chance / 4], 0))

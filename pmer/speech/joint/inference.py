@@ -45,7 +45,7 @@ class JointInference:
         if not 0 <= settings.adaptation < 1:
             raise PmerError(f"adaptation must be from 0 to below 1, not {settings.adaptation}")
         self.model, self._vectors, self._settings = model, vectors, settings
-        self._workers = workers or Workers(1)
+        self._network, self._workers = model.network or shipped_network(), workers or Workers(1)
         self._speakers = np.full(len(vectors), -1)
         if speakers is not None:
             self._speakers[speakers != ""] = renumber(speakers[speakers != ""])
@@ -97,7 +97,6 @@ class JointInference:
     def _infer(
         self, columns: Array, teachers: Array, labels: Array, all_present: bool = False
     ) -> tuple[Array, Array, Array]:
-        network = self.model.network or shipped_network()
         neutral = np.array([spelling_key(name) == "neutral" for name in self.model.classes])
         beliefs, scores = np.empty((2, len(self._vectors), columns.shape[1]))
         voices = np.full(len(self._vectors), -1)
@@ -106,7 +105,7 @@ class JointInference:
             rows = np.concatenate([teachers, block[~np.isin(block, teachers)]])
             context = self._context(rows)
             evidence, trained = evidence_of(context, columns, neutral, labels, all_present)
-            weights, readings = network.weigh(evidence)
+            weights, readings = self._network.weigh(evidence)
             views = weights.reshape(len(trained), -1).sum(axis=1)
             mixed = np.tensordot(weights, readings, 1).T, np.tensordot(views, trained, 1)
             return rows, *mixed, context.voices
@@ -143,7 +142,7 @@ class JointInference:
         if self._settings.centre_speakers == "always" and (known := speakers >= 0).any():
             groups = renumber(speakers[known])
             vectors[known] += vectors.mean(axis=0) - group_means(vectors[known], groups)[groups]
-        return Context.of(self.model, vectors, speakers, self._settings)
+        return Context.of(self.model, vectors, speakers, self._settings, self._network.voice_merit)
 
     def _numbered(self, labels: Mapping[int, str]) -> tuple[list[str], Array]:
         """All names, as the user spells them, and each row's number among them, or −1."""

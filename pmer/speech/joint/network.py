@@ -33,6 +33,7 @@ class InferenceNetwork:
     second: Array  # contexts × hidden × hidden
     merit: Array  # hidden
     gates: Array  # (hidden + 1) × (a clip's cues + 1): how far each counts, and the share
+    voice_merit: Array  # 2 × a grouping's cues: to take offsets out, and to say who speaks
 
     def weigh(self, evidence: Evidence, xp: Any = np) -> tuple[Any, Any]:
         """Equation 8: each reading's probability, and its beliefs (readings × classes × clips)."""

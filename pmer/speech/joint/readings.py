@@ -16,7 +16,7 @@ from pmer.speech.joint.network import Evidence
 from pmer.speech.joint.self_training import self_train
 
 _CLIP_CUES, MEMBERSHIP_CUE = 8, 2
-SPREAD_CUES = 12  # the first of a class's cues
+SPREAD_CUES = 6  # the first of a class's cues
 _MOST_SUBSETS = 48
 _MAJORITIES = (0.4, 0.75)  # of the clips go to one class, and the rest to all alike
 _MOST_LEADERS = 8  # classes that are tried as the majority
@@ -71,10 +71,15 @@ def evidence_of(
     asked += [columns.max(axis=0) < 1, all_present, given > 0, given / (given + 25)]
     asked += [2 * counts / (given + 3), 2 * absolute.mean(axis=1), 2 * shares, shares > 0]
     asked += [sizes / count, 1 / sizes, 2 * shares.max(axis=1, keepdims=True)]
-    spread = cues.spread(views, parts, context.chance)
-    # The last view keeps the voices in, and the absolute scores were fitted to bear that.
-    views[-1] = absolute - absolute.mean(axis=1, keepdims=True)
-    asked.append(4 * np.log(views[-1].std() / (context.chance[-1] + 0.01) + 0.1) - 1)
+    asked += [
+        2 * np.log(context.drift + 0.005) + 5,
+        3 * np.tanh(absolute.mean(axis=1) / (10 * context.drift + 0.05)),
+    ]
+    spread = cues.spread(views, context)
+    # The last view keeps the voices in, so the absolute scores, which bear that, join in.
+    varying = absolute - absolute.mean(axis=1, keepdims=True)
+    views[-1] = (views[-1] + varying) / 2
+    asked.append(4 * np.log(varying.std() / (context.chance[-1] + 0.01) + 0.1) - 1)
     # In a large set, what all clips share is a matter for the readings' weights.
     own = absolute - absolute.mean(axis=1, keepdims=True) * (clips - 1) / (clips + 9)
     own_nearness = cues.nearness_to_training(own, centres)
@@ -91,8 +96,9 @@ def evidence_of(
         found = [*spread, *asked, *np.eye(len(views))[number]]
         found += [(number == 1) * context.has_speaker.mean(), context.offsets[number].sum() / clips]
         found += cues.fit_to_training(trained.memberships, own, view, part, centres)
-        found += cues.nearest_other(trained, view, centres, shares)
+        found += cues.nearest_other(trained, view, part, centres, shares)
         found += cues.fit_to_set(trained, view, context, number)
+        found += cues.shape(view, centres, shares, context.chance[number])
         found += cues.fit_to_labels(trained, targets)
         of_classes.append(np.stack(np.broadcast_arrays(*found), axis=-1, dtype=np.float32))
         scores.append(trained.scores[0].T * np.sqrt(count))

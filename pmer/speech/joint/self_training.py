@@ -11,6 +11,7 @@ from pmer.arrays import Array
 from pmer.core.algebra import softmax
 
 _ROUNDS = 8
+_CLIPS_AT_HALF_WEIGHT = 15  # a few clips have little to teach each other
 _FIRST_REACH = 0.8  # of the classes' centres at first, against the clips' distance from the mean
 _SHRINKAGE = 0.25  # of the covariance within a class, towards a sphere
 _SHARPNESS = 14.0
@@ -35,6 +36,7 @@ def self_train(
     present = (shares > 0)[..., None].astype(np.float32)
     held = present.sum(axis=1, keepdims=True)
     identity = np.eye(len(scores), dtype=np.float32)
+    weight *= len(regression) / (len(regression) + _CLIPS_AT_HALF_WEIGHT)
     prior = _SHARE_WEIGHT * np.log(shares[..., None] + 1e-30, dtype=np.float32)
 
     def among_present(columns: Array) -> Array:
