@@ -279,8 +279,7 @@ def test_confidence_is_near_the_accuracy():
         found = cluster(space, vectors, None, DEFAULT)
         shares.append([np.mean(found.hints[found.labels] == emotions), found.confidence.mean()])
     right, confidence = np.mean(shares, axis=0)
-    # The network was fitted on sets unlike their models, and so is modest on one that is alike.
-    assert 0.5 < right < 0.97 and -0.2 < confidence - right < 0.05
+    assert 0.5 < right < 0.97 and -0.1 < confidence - right < 0.05
 
 
 @pytest.mark.parametrize("k", [None, 3, 4, 6])
