@@ -1,6 +1,5 @@
 """Grouping clips by voice, where nobody says who is speaking."""
 
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -67,13 +66,15 @@ def search_voices(prints: Array, emotions: Array) -> Groupings:
     if clips < 2 * _FEWEST_CLIPS or not prints.any():
         return found[0]
     classes = emotions.argmax(axis=1)
+    held = len(set(classes))
     emotions = (emotions - emotions.mean(axis=0)).astype(np.float32)
     prints = _leading(prints - prints.mean(axis=0))
     shrinkage = 0.1 + 2 * prints.shape[1] / clips
     residuals = prints - emotions @ ridge(emotions, prints, 1.0)
     whole = whitening(residuals, shrinkage).diagonal()
 
-    def step(points: Array, count: int) -> Array:
+    def step(points: Array, count: int) -> tuple[Groupings, Array]:
+        """A grouping, and the points as it sharpens them."""
         voices = _reassign(points, cut(linkage(points), count))
         own, moods = (each - group_means(each, voices)[voices] for each in (prints, emotions))
         effects = ridge(moods, own, 3.0)
@@ -87,14 +88,16 @@ def search_voices(prints: Array, emotions: Array) -> Groupings:
         gain = np.log(whitening(within, shrinkage).diagonal() / whole).sum() / 5
         chance = voices.max() / clips
         cues = [0, _silhouette(points, voices), np.log1p(voices.max()), gain]
-        cues += [chance * prints.shape[1] / 10, (cells.max() + 1 - len(set(classes))) / clips]
+        cues += [chance * prints.shape[1] / 10, (cells.max() + 1 - held) / clips]
         cues.append(1 - mean_square(moods) / mean_square(emotions) - chance)
-        found.append(Groupings(voices[None], np.array([cues])))
-        return points
+        return Groupings(voices[None], np.array([cues])), points
 
     # Where the guessed emotions are in truth voices, the prints are clearer with them left in.
     for start, counts in ((residuals, _COUNTS), (prints, _COUNTS_WITH_EMOTIONS)):
-        reduce(step, (each for each in counts if each * _FEWEST_CLIPS <= clips), unit_rows(start))
+        points = unit_rows(start)
+        for count in (each for each in counts if each * _FEWEST_CLIPS <= clips):
+            grouping, points = step(points, count)
+            found.append(grouping)
     return Groupings(*map(np.concatenate, zip(*found, strict=True)))
 
 

@@ -77,7 +77,7 @@ def evidence_of(
     ]
     spread = cues.spread(views, context)
     # The last view keeps the voices in, so the absolute scores, which bear that, join in.
-    varying = absolute - absolute.mean(axis=1, keepdims=True)
+    varying = _about_mean(absolute)
     views[-1] = (views[-1] + varying) / 2
     asked.append(4 * np.log(varying.std() / (context.chance[-1] + 0.01) + 0.1) - 1)
     # In a large set, what all clips share is a matter for the readings' weights.
