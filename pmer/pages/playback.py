@@ -9,7 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import av
 import numpy as np
 import soundfile
 
@@ -18,6 +17,7 @@ from pmer.data.recordings import Recordings
 from pmer.errors import PmerError
 from pmer.io.atomic import replacing
 from pmer.io.audio import MIXED
+from pmer.io.containers import opened
 from pmer.pages.page import data_address, link
 from pmer.pages.sounds import Excerpt, excerpt
 from pmer.parallel import Workers
@@ -115,7 +115,7 @@ def _form(path: str) -> str:
     # libsndfile goes first, since FFmpeg takes milliseconds to open a WAV.
     with suppress(soundfile.LibsndfileError), soundfile.SoundFile(os.fsencode(path)) as sound:
         return sound.format if sound.subtype in _PLAYABLE.get(sound.format, ()) else ""
-    with suppress(av.FFmpegError, OSError), av.open(path, metadata_errors="ignore") as file:
+    with suppress(PmerError, OSError), opened(Path(path)) as file:
         form, tracks = file.format.name.split(",")[0], file.streams.audio
         codecs = [
             track.codec_context and track.codec_context.codec.canonical_name for track in tracks
