@@ -38,7 +38,7 @@ def train(
     settings: PldaSettings,
     *,
     summary_size: int,
-    print_columns: Array | None = None,
+    spectra: Array | None = None,
     corpora: Array | None = None,
     seed: int = 0,
 ) -> EmotionSpace | Classifier:
@@ -49,7 +49,7 @@ def train(
         raise PmerError("PLDA needs rank >= 1 and shrinkage > 0")
     data = TrainingSet.of(vectors, classes, speakers, corpora)
     if settings.method == "shrinkage":
-        return train_classifier(data, settings, summary_size, print_columns)
+        return train_classifier(data, settings, summary_size, spectra)
 
     rows = data.rows
     if settings.centre_speakers:

@@ -21,7 +21,7 @@ from pmer.io.rows import Rows, spooled
 from pmer.parallel import Workers
 from pmer.speech import emotion_space
 from pmer.speech.emotion_space import EmotionSpace
-from pmer.speech.features import extractor, print_columns
+from pmer.speech.features import extractor, spectrum_columns
 from pmer.speech.joint.classifier import Classifier
 
 SECTIONS = ("seed", "speech_features", "ubm", "supervector", "plda", "cluster")
@@ -127,16 +127,14 @@ def utterance_vectors(
 
 def train_space(utterances: Utterances, settings: Settings) -> EmotionSpace | Classifier:
     speakers, corpora = utterances.speakers, utterances.corpora
-    width, summary_size = utterances.vectors.width, utterances.summary_size
+    spectra = spectrum_columns(settings.speech_features, utterances.vectors.width)
     return emotion_space.train(
         utterances.vectors[:],
         utterances.emotions.astype(str),
         speakers.astype(str) if any(speakers) else None,
         settings.plda,
-        summary_size=summary_size,
-        print_columns=print_columns(settings.speech_features, width, summary_size)
-        if utterances.from_audio
-        else None,
+        summary_size=utterances.summary_size,
+        spectra=spectra if utterances.from_audio else None,
         corpora=corpora.astype(str) if any(corpora) else None,
         seed=settings.seed,
     )

@@ -21,6 +21,7 @@ class TrainingSet:
     corpora: Array
     speakers: Array  # −1 for one who is unknown, or has a single class
     all_speakers: Array  # a corpus's unknown speakers count as one
+    has_speaker: Array
 
     @classmethod
     def of(
@@ -39,7 +40,7 @@ class TrainingSet:
         speaker, scoped = np.full(len(index), -1), renumber(ids) * (corpus.max() + 1) + corpus
         if (known := ids != "").any():
             speaker[known] = _with_several_classes(scoped[known], index[known])
-        return cls(names, mean, vectors - mean, index, corpus, speaker, scoped)
+        return cls(names, mean, vectors - mean, index, corpus, speaker, scoped, known)
 
     @property
     def mixed_corpora(self) -> Array:

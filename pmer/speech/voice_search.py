@@ -16,15 +16,16 @@ from pmer.core.algebra import (
 )
 from pmer.core.linkage import cut, linkage
 
-_FEWEST_CLIPS = 8  # for each voice, on average
+_FEWEST_CLIPS = 6  # for each voice, on average
 _COARSE_COUNTS = (2, 4, 7, 12)
 # Each grouping sharpens the next, so the counts rise, and then fall through the sharpened prints.
-_COUNTS = (2, 3, 5, 8, 12, 18, 26, 40, 70, 50, 32, 26, 22, 18, 15, 12, 10, 8, 6, 5, 4, 3, 2)
+_COUNTS = (2, 4, 8, 16, 32, 60, 35, 25, 18, 13, 10, 8, 6, 4, 3, 2)
 _COUNTS_WITH_EMOTIONS = (4, 8)
 _FEWEST_AXES, _MOST_AXES, _CLIPS_AN_AXIS = 8, 80, 12
 _LEAST_ODDS = 0.15  # of a grouping that counts, against the likeliest
 _CUES = 7
-_DAMPING = 0.15
+EMOTION_CUES = [3, 6]  # those that are worse where the groups follow the emotions
+_DAMPING = 0.4
 
 
 class Groupings(NamedTuple):

@@ -5,25 +5,27 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.core.algebra import group_means, one_hot, renumber, whitening
+from pmer.core.algebra import group_means, one_hot, principal_axes, renumber, whitening
 from pmer.speech.joint.network import shipped_network
+from pmer.speech.offsets import TrainingSet
 from pmer.speech.voice_search import search_voices
 
-_COLUMNS = 159  # of a voice print that has to be sought in other programs' vectors
-_SPEAKERS_FOR_WIDE_PRINT = 30  # with fewer, the encoder's columns find emotions as voices
+_FEW_COLUMNS, _MANY_COLUMNS = 159, 4096
+_AXES = 80  # of a print that is learned from many speakers
 _MOST_CLIPS = 2000
 _LEAST_BETWEEN = 0.05  # of the variance of those columns must lie between speakers
-_TRAINING_SHRINKAGE, _OWN_SHRINKAGE = 0.15, 3.0  # of the covariance within a voice
+_FEW_SHRINKAGE, _MANY_SHRINKAGE, _OWN_SHRINKAGE = 0.15, 1.5, 3.0  # of the covariance within a voice
+_MOOD_WEIGHT = 1.6  # an emotion moves many clips at once, so it misleads more than its size says
 
 
 @dataclass(frozen=True)
 class VoiceSpace:
-    """Whitens voice prints of unit variance by their covariance within a training speaker."""
+    """From columns of unit variance to prints, in which a training speaker varies little."""
 
     TAG = "voice-space"
 
     columns: Array
-    transform: Array
+    transform: Array  # in half precision, as it is most of a model's size
 
     def prints(self, rows: Array) -> Array:
         """As they differ within this set."""
@@ -32,17 +34,45 @@ class VoiceSpace:
         return centred / np.maximum(deviations, 1e-3 * deviations.mean() + 1e-20) @ self.transform
 
 
-def train_voice_space(
+def train_voice_space(rows: Array, data: TrainingSet, spectra: Array | None) -> VoiceSpace | None:
+    """None unless speakers differ. `spectra` are the columns that hold mean spectra, if any do."""
+    if len(set(data.all_speakers[data.has_speaker])) > _AXES:
+        return _discriminants(rows, data)
+    return _whitened(rows, data.classes, data.speakers, spectra)
+
+
+def _discriminants(rows: Array, data: TrainingSet) -> VoiceSpace:
+    """The directions in which speakers of one corpus differ most, against their words and moods."""
+    classes, corpora, speakers = (
+        renumber(each[data.has_speaker]) for each in (data.classes, data.corpora, data.all_speakers)
+    )
+    rows = rows[data.has_speaker]
+    columns = _voice_columns(rows, classes, speakers, _MANY_COLUMNS)
+    rows = rows.take(columns, axis=1)
+    rows -= group_means(rows, corpora)[corpora]
+    deviations, voices = rows.std(axis=0), group_means(rows, speakers)
+    rows -= voices[speakers]
+    cells = renumber(speakers * len(data.names) + classes)
+    rows += (_MOOD_WEIGHT - 1) * group_means(rows, cells)[cells]
+    # A corpus counts as the root of its size.
+    homes = corpora[np.unique(speakers, return_index=True)[1]]
+    rows *= np.bincount(corpora)[corpora, None] ** -0.25
+    voices *= np.bincount(homes)[homes, None] ** -0.25
+    within = whitening(rows, _MANY_SHRINKAGE)
+    variances, axes = principal_axes(voices @ within, _AXES)
+    transform = deviations[:, None] * (within @ axes.astype(np.float32)) * variances**0.25
+    return VoiceSpace(columns, (transform / np.abs(transform).max()).astype(np.float16))
+
+
+def _whitened(
     rows: Array, classes: Array, speakers: Array, columns: Array | None
 ) -> VoiceSpace | None:
-    """None unless speakers differ. `speakers` are numbered from 0, and −1 where unknown.
+    """Few speakers do not show how voices differ, so a few likely columns are only whitened.
 
     Without two known speakers, the voices in what the classes leave unexplained stand in.
     """
     if columns is None:
-        columns = _voice_columns(rows, classes, speakers)
-    if speakers.max() < _SPEAKERS_FOR_WIDE_PRINT:
-        columns = columns[-_COLUMNS:]
+        columns = _voice_columns(rows, classes, speakers, _FEW_COLUMNS)
     prints = rows[:, columns]
     if speakers.max() < 1:
         step = -(-len(rows) // _MOST_CLIPS)
@@ -56,15 +86,15 @@ def train_voice_space(
     chance = speakers.max() / len(prints)
     if residuals.var(axis=0).sum() >= (1 - chance - _LEAST_BETWEEN) * prints.var(axis=0).sum():
         return None
-    transform = prints.std(axis=0)[:, None] * whitening(residuals, _TRAINING_SHRINKAGE)
-    return VoiceSpace(columns, transform.astype(np.float16))  # it is most of a model's size
+    transform = prints.std(axis=0)[:, None] * whitening(residuals, _FEW_SHRINKAGE)
+    return VoiceSpace(columns, transform.astype(np.float16))
 
 
-def _voice_columns(rows: Array, classes: Array, speakers: Array) -> Array:
+def _voice_columns(rows: Array, classes: Array, speakers: Array, count: int) -> Array:
     """Those that speakers explain most of; without speakers, those that emotions explain least."""
     residuals = rows - group_means(rows, classes)[classes]
     if speakers.max() > 0:
         known = renumber(speakers[speakers >= 0])
         residuals = group_means(residuals[speakers >= 0], known)[known]
     shares = residuals.var(axis=0) / (rows.var(axis=0) + 1e-12)
-    return np.sort(np.argsort(-shares, kind="stable")[:_COLUMNS])
+    return np.sort(np.argsort(-shares, kind="stable")[:count])

@@ -27,13 +27,13 @@ from scripts.speech_starters.training_speech import READERS, conditions_of, trai
 
 CONFIGS = {"general": "encoder", "light": "light"}
 # Sets drawn from each corpus
-_SETS = dict(zip(READERS, (210, 230, 240, 120, 110, 50, 55, 20, 30, 30), strict=True))
+_SETS = dict(zip(READERS, (210, 230, 240, 120, 110, 50, 70, 28, 42, 30), strict=True))
 _NEUTRAL = "librispeech", "ami", "speechocean762"
 # In lively speech, `light` cannot tell one emotion a speaker from neutral speech by varied voices.
 _ODDS_OF_ONE_EACH = {"general": 0.6, "light": 0}
 _ACTED = "emodb", "ravdess", "nemo"
-_SETS_WITHIN, _SETS_ACROSS, _GAUSSIAN_SETS = 36, 24, 480
-_SETS_OF_LONG_CLIPS = 20
+_SETS_WITHIN, _SETS_ACROSS, _GAUSSIAN_SETS = 50, 24, 480
+_SETS_OF_LONG_CLIPS = 26
 _SHARE_FOR_VOICES = 0.12
 
 
@@ -100,7 +100,7 @@ def _folders(
         for actors in sorted({"ravdess", "nemo"} - without):
             mixed = with_emotions(own, pool(starter, actors), neutral, rng)
             mixed = mixed._replace(odds_of_one_each=_ODDS_OF_ONE_EACH[starter])
-            sources.append((model, mixed, _SETS[name] * 2 // 3))
+            sources.append((model, mixed, _SETS[name] // 2))
     if name in _ACTED:  # as a user's own model meets other speakers, and other corpora
         new = own.speakers % 2 == 1
         others = Pool(own.vectors[:2, new], own.classes[new], renumber(own.speakers[new]))

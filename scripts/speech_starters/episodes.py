@@ -14,10 +14,11 @@ from pmer.speech.joint.network import Evidence
 from pmer.speech.joint.readings import MEMBERSHIP_CUE, evidence_of
 from pmer.speech.settings import ClusterSettings
 from scripts.speech_starters.folders import Folder, Generator
+from scripts.speech_starters.redrawing import redrawn
 
 _SCORED_CLIPS = 16  # of each set
 _ID_ODDS = (0.7, 0.27, 0.03)  # no speakers, true ones, or a new one for each emotion
-_SCORES = ("absolute", "relative", "partial")
+_SCORES = ("absolute", "relative")
 
 
 class Episode(NamedTuple):
@@ -26,20 +27,13 @@ class Episode(NamedTuple):
 
 
 def episodes(folder: Folder, voice_merit: Array, rng: Generator) -> Iterator[Episode]:
-    model, vectors, truth, speakers, _, neutral, offset = folder
+    truth, speakers, neutral = folder.truth, folder.speakers, folder.neutral
     ids = np.full(len(truth), -1), speakers, speakers * len(neutral) + truth
     given = ids[rng.choice(3, p=_ID_ODDS)]
-    context = Context.of(model, vectors, given, ClusterSettings(), voice_merit)
-    for request in ("nothing", rng.choice(["nothing", "labels", "labels", "count"])):
-        gain = rng.lognormal(0, 0.2)
-        scores = {name: gain * getattr(context, name) for name in (*_SCORES, "centres")}
-        # What this corpus does to all scores would give it away, so it is partly redrawn.
-        shift = offset * rng.normal(-0.4, 0.8) + rng.normal(0, offset.std(), len(offset))
-        scores["absolute"] += gain * shift
-        scores["chance"] = gain * context.chance * rng.lognormal(0, 0.05)
-        scores["drift"] = gain * context.drift * rng.lognormal(0, 0.15)
-        scores["unrest"] = context.unrest * rng.lognormal(0, 0.05)
-        yield _episode(replace(context, **scores), truth, neutral, request, rng)
+    context = Context.of(folder.model, folder.vectors, given, ClusterSettings(), voice_merit)
+    for request in ("nothing", "nothing", "count", "labels"):
+        asked = request if rng.random() < 0.5 else "nothing"
+        yield _episode(redrawn(context, folder, rng), truth, neutral, asked, rng)
 
 
 def _episode(context: Context, truth: Array, neutral: Array, given: str, rng: Generator) -> Episode:
@@ -54,7 +48,7 @@ def _episode(context: Context, truth: Array, neutral: Array, given: str, rng: Ge
             truth = np.where(np.isin(truth, words), count + np.searchsorted(words, truth), truth)
             labels = truth[: len(labels)]
     if counted:
-        if count > 3 and rng.random() < 0.3:  # emotions that the classifier never saw
+        if count > 3 and rng.random() < 0.4:  # emotions that the classifier never saw
             kept = np.sort(rng.permutation(count)[:3])
             fewer = np.eye(count)[:, kept] @ (np.eye(3) - 1 / 3)
             scores = {name: getattr(context, name) @ fewer for name in _SCORES}

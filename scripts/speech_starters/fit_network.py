@@ -13,11 +13,11 @@ from pmer.speech.joint.network import Evidence, InferenceNetwork
 from pmer.speech.joint.readings import SPREAD_CUES
 from scripts.speech_starters.episodes import Episode
 
-_FITS, _HIDDEN = 2, 32
-_STEPS, _RATE, _DECAY = 2600, 4e-3, 0.1
+_FITS, _HIDDEN = 4, 16  # larger networks learn which corpus they hear
+_STEPS, _RATE, _DECAY = 1800, 6e-3, 0.1
 _BLUR = 0.1
-_DECISIVENESS = 1.4  # of the readings' weights: the episodes are harder than the corpora themselves
-_BATCH, _BATCHES_IN_STEP = 12, 2
+_DECISIVENESS = 1.2  # of the readings' weights: the episodes are harder than the corpora themselves
+_BATCH, _BATCHES_IN_STEP = 6, 4
 
 
 def fit_network(episodes: Iterable[Episode], voice_merit: Array) -> InferenceNetwork:

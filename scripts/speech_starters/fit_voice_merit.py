@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from pmer.arrays import Array
 from pmer.speech.joint.context import Heard
 from pmer.speech.settings import ClusterSettings
+from pmer.speech.voice_search import EMOTION_CUES
 from scripts.speech_starters.folders import Folder
 
 _AGREEMENT_WEIGHT = 0.6  # of the agreement with the true voices, beside the emotions' accuracy
@@ -24,8 +25,10 @@ def fit_voice_merit(folders: Iterable[Folder]) -> Array:
     padded = pad_sequence(tables, batch_first=True)
     barred = pad_sequence([torch.zeros(len(each)) for each in tables], True, -1e9)
     cues, accuracies, agreements = padded[..., :-2], padded[..., -2], padded[..., -1]
-    aims = accuracies + _AGREEMENT_WEIGHT * agreements, agreements
-    return np.array([_fit(cues, worths, barred) for worths in aims])
+    for_emotions = _fit(cues, accuracies + _AGREEMENT_WEIGHT * agreements, barred)
+    # The true voices are to show whether the emotions follow them, so that must not count against.
+    cues[..., EMOTION_CUES] = 0
+    return np.array([for_emotions, _fit(cues, agreements, barred)])
 
 
 def _fit(cues: Tensor, worths: Tensor, barred: Tensor) -> Array:

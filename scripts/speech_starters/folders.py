@@ -15,13 +15,12 @@ from pmer.speech.settings import PldaSettings
 Generator = np.random.Generator
 _SIZES = (6, 14, 30, 60, 110, 220, 450, 700)
 _SIZE_ODDS = np.array([2, 3, 5, 5, 7, 8, 6, 4]) / 40
-_TRANSFERS = 0.38, 0.95  # of the classes' separation, what a new corpus keeps: from mild to wild
 
 
 class Pool(NamedTuple):
     """A corpus that a classifier has not met."""
 
-    vectors: Array  # conditions × clips × dimensions; the first is clean
+    vectors: Array  # conditions × clips × dimensions; the first is clean, and the last cut short
     classes: Array  # in the classifier's numbering
     speakers: Array
     odds_of_one_each: float = 0.14  # that each speaker of a set has a single emotion
@@ -35,6 +34,8 @@ class Folder(NamedTuple):
     conditions: Array
     neutral: Array  # marks that class, if the network is told
     offset: Array  # what the corpus does to all absolute scores
+    effects: Array  # classes × dimensions: how each differs from neutral speech
+    transfer: float  # how much of the classes' separation in training these keep
 
 
 def folders(model: Classifier, pool: Pool, count: int, rng: Generator) -> Iterator[Folder]:
@@ -49,7 +50,7 @@ def folders(model: Classifier, pool: Pool, count: int, rng: Generator) -> Iterat
     calm = (model.classes == "neutral") @ effects  # where mildness leads
     shifts = model.scaling.apply(effects[present]) @ model.relative
     mixes = np.eye(classes)[present] - np.eye(classes)[present].mean(axis=0)
-    transfer = (np.sum(shifts * mixes) + 0.06) / (np.sum(mixes**2) + 0.1)
+    transfer = max((np.sum(shifts * mixes) + 0.06) / (np.sum(mixes**2) + 0.1), 0.05)
     expected = transfer * (np.eye(classes) - 1 / classes)[pool.classes]
     offset = np.mean(model.project(clean) - expected, axis=0)
     for _ in range(count):
@@ -58,18 +59,20 @@ def folders(model: Classifier, pool: Pool, count: int, rng: Generator) -> Iterat
         own, spoken = means[speakers, truth], means[speakers, pool.classes[rows]]
         conditions = _draw_conditions(pool, speakers, rng)
         vectors = pool.vectors[conditions, rows] + own - spoken
-        strength = np.clip(np.exp(rng.uniform(*np.log(_TRANSFERS))) / transfer, 0.35, 1.3)
+        strength = (rng.lognormal(-0.5, 0.27) / transfer) ** rng.uniform(0, 0.7)
+        strength = np.clip(strength * rng.lognormal(-0.05, 0.12), 0.35, 1.3)
         if len(set(speakers * classes + truth)) == len(set(speakers)) < size / 2:
             strength = max(strength, 0.75)  # or nothing would tell the emotions from the voices
         changes = strength - 1 + rng.normal(0, 0.1, classes)[truth, None]
         vectors += changes * (own - voices[speakers]) + (1 - strength) * calm
         vectors += (rng.normal(0, 0.12, (classes, classes)) @ effects)[truth]
         vectors += rng.uniform(0, 0.5) * rng.permutation(voices - voices.mean(axis=0))[speakers]
-        if rng.random() < 0.2:  # each speaker's emotions were recorded in sessions of their own
+        if rng.random() < 0.25:  # each speaker's emotions were recorded in sessions of their own
             sessions = rng.choice(voices - voices.mean(axis=0), means.shape[:2])
             vectors += rng.uniform(0.2, 0.7) * sessions[speakers, truth]
         vectors += rng.uniform(-0.4, 0.2) * (clean[rows] - spoken)  # long clips vary less
-        yield Folder(model, vectors, truth, speakers, conditions, neutral, offset)
+        known = offset, strength * (effects - calm), strength * transfer
+        yield Folder(model, vectors, truth, speakers, conditions, neutral, *known)
 
 
 def with_emotions(natural: Pool, acted: Pool, neutral: int, rng: Generator) -> Pool:
@@ -145,19 +148,21 @@ def _draw_shares(present: Array, neutral: Array, rng: Generator) -> Array:
         chosen = rng.permutation(present)[: rng.choice([1, 2, 2, 3])]
         shares[chosen] = rng.dirichlet(np.full(len(chosen), 8))
     else:
-        rest = 0 if kind < 0.71 else rng.uniform(0.12, 0.5)
+        rest = 0 if kind < 0.73 else rng.uniform(0.12, 0.5)
         shares[present] = rest * rng.dirichlet(np.full(len(present), 2))
         shares[usual] += 1 - rest
     return shares
 
 
 def _draw_conditions(pool: Pool, speakers: Array, rng: Generator) -> Array:
-    """Clean, one condition, a half of each, or one for each speaker."""
+    """Clean, one condition, a half of each, or one for each speaker; or all or some cut short."""
     count = len(pool.vectors)
     choices = (
         np.zeros_like(speakers),
         np.full_like(speakers, rng.integers(count)),
         rng.integers(2, size=len(speakers)) * rng.integers(count),
         rng.integers(count, size=speakers.max() + 1)[speakers],
+        np.full_like(speakers, count - 1),
+        (rng.random(len(speakers)) < rng.uniform(0.1, 0.7)) * (count - 1),
     )
-    return choices[rng.choice(4, p=[0.44, 0.36, 0.1, 0.1])]
+    return choices[rng.choice(6, p=[0.36, 0.3, 0.1, 0.1, 0.06, 0.08])]

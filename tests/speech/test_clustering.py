@@ -98,6 +98,34 @@ def test_voices_are_found_under_variation_that_training_lacked(space, seed):
     assert adjusted_rand_score(speakers, found.voices) > 0.9
 
 
+def many_speakers(count, each, seed, *, neutral=False):
+    """Voices differ a little in every one of 400 columns, along only 12 directions."""
+    rng, own = np.random.default_rng(seed), np.random.default_rng(99)
+    of_voices, of_emotions = own.normal(0, 0.09, (12, 400)), own.normal(0, 0.4, (4, 400))
+    speakers, clips = np.arange(count * each) // each, np.arange(count * each)
+    emotions = np.full_like(clips, 2) if neutral else clips % 4
+    vectors = rng.normal(size=(count, 12))[speakers] @ of_voices + of_emotions[emotions]
+    vectors += rng.normal(size=vectors.shape)
+    return (
+        vectors.astype(np.float32),
+        NAMES[emotions],
+        np.char.add(f"{seed}-", speakers.astype(str)),
+    )
+
+
+def test_speakers_of_neutral_speech_teach_how_voices_differ():
+    acted, calm = many_speakers(6, 40, 0), many_speakers(150, 12, 1, neutral=True)
+    vectors, _, speakers = many_speakers(10, 12, 2)
+
+    def agreement(*corpora):
+        names = np.repeat(np.arange(len(corpora)), [len(each[0]) for each in corpora])
+        data = map(np.concatenate, zip(*corpora, strict=True))
+        space = train(*data, PldaSettings(), summary_size=400, corpora=names)
+        return adjusted_rand_score(speakers, cluster(space, vectors, None, DEFAULT).voices)
+
+    assert agreement(acted, calm) > max(0.8, agreement(acted) + 0.2)
+
+
 def test_a_corpus_of_one_class_teaches_what_the_scores_should_not_follow():
     rng = np.random.default_rng(0)
     acted, (calm, *labels) = balanced(10, 24), speech([2] * 240, 10 + np.arange(240) // 24)

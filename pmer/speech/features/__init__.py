@@ -10,7 +10,7 @@ from pmer.speech.features import contours
 from pmer.speech.features.mfcc import FRAME, HOP, RATE, cepstra, log_mel, with_deltas
 from pmer.speech.settings import SpeechFeatureSettings
 
-__all__ = ["RATE", "extract", "extractor", "print_columns"]
+__all__ = ["RATE", "extract", "extractor", "spectrum_columns"]
 
 _ENCODER_MARGIN = RATE // 10  # the silence that an encoder still hears at each end
 _ENCODER_LEVEL = 0.05  # the RMS of ordinary speech
@@ -29,13 +29,9 @@ def extractor(settings: SpeechFeatureSettings) -> Extractor[SpeechFeatureSetting
     )
 
 
-def print_columns(settings: SpeechFeatureSettings, width: int, summary_size: int) -> Array | None:
-    """Where a vector tells voices apart: the encoder's lowest means, and the mean spectra."""
-    if not settings.statistics:
-        return None
-    moments = 2 * max(1, len(settings.encoder_layers))
-    means = width - summary_size + np.arange((summary_size - contours.SUMMARY_SIZE) // moments)
-    return np.concatenate([means, np.arange(width - contours.MEAN_SPECTRA, width)])
+def spectrum_columns(settings: SpeechFeatureSettings, width: int) -> Array | None:
+    """Where a vector has its mean cepstra and spectra, which tell voices apart."""
+    return np.arange(width - contours.MEAN_SPECTRA, width) if settings.statistics else None
 
 
 def extract(samples: Array, settings: SpeechFeatureSettings) -> Features:

@@ -43,13 +43,13 @@ class Classifier:
 
 
 def train_classifier(
-    data: TrainingSet, settings: PldaSettings, summary_size: int, print_columns: Array | None
+    data: TrainingSet, settings: PldaSettings, summary_size: int, spectra: Array | None
 ) -> Classifier:
-    """`print_columns` are those that tell voices apart, where the vectors' layout is known."""
+    """`spectra` are the columns that hold mean spectra, where the vectors' layout is known."""
     classes, centred = data.classes, data.without_corpus_offsets()
     offsets = data.speaker_offsets(centred)
     scaling = fit_scaling(centred - offsets, summary_size)
-    voice_space = train_voice_space(scaling.apply(centred), classes, data.speakers, print_columns)
+    voice_space = train_voice_space(scaling.apply(centred), data, spectra)
 
     # Within a class, a large corpus counts less than its size.
     cells = data.corpora * len(data.names) + classes

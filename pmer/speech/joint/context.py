@@ -27,7 +27,6 @@ class Heard(NamedTuple):
     """What a model makes of a set, before anything is known of its voices."""
 
     relative: Array
-    partial: Array
     chance: float
     unrest: float
     plain: View
@@ -38,8 +37,7 @@ class Heard(NamedTuple):
     def of(cls, model: Classifier, vectors: Array, settings: ClusterSettings) -> "Heard":
         rows = model.scaling.apply(vectors - vectors.mean(axis=0))
         rows -= rows.mean(axis=0)
-        relative, last = rows @ model.relative, slice(-max(1, rows.shape[1] // 5), None)
-        partial, variances = rows[:, last] @ model.relative[last], rows.var(axis=0)
+        relative, variances = rows @ model.relative, rows.var(axis=0)
         chance = model.coherence * np.sqrt(np.mean(variances @ model.relative**2))
         unrest = np.sqrt(variances.sum() / model.scaling.variance)
         sought = settings.find_voices and settings.centre_speakers != "never"
@@ -50,7 +48,7 @@ class Heard(NamedTuple):
         del rows  # the largest array, where vectors are wide
         plain = View.of(gram)
         coarse = plain.within(*coarse_voices(prints, relative))
-        return cls(relative, partial, chance, unrest, plain, coarse, prints)
+        return cls(relative, chance, unrest, plain, coarse, prints)
 
     def groupings(self, centres: Array, adaptation: float) -> Groupings:
         """Emotions hide voices and voices emotions, so each is sought with the other taken out."""
@@ -66,7 +64,6 @@ class Context:
 
     absolute: Array  # clips × classes
     relative: Array
-    partial: Array  # `relative` from the last columns alone, which measure other things
     centres: Array  # classes × classes: each class's mean scores in training
     voices: Array  # as found in the sound, numbered from 0
     has_speaker: Array
@@ -74,7 +71,9 @@ class Context:
     kernels: Array
     regressions: Array  # equation 6
     chance: Array  # views: the deviation of scores that one class would have, in such varied speech
-    unrest: Array  # views: how varied it is, against training; short clips are the most so
+    unrest: (
+        float  # how varied it is in the first view, against training; short clips are the most so
+    )
     drift: float  # the mean absolute score that a set so far from training would have by chance
     adaptation: float
 
@@ -91,7 +90,7 @@ class Context:
         heard = Heard.of(model, vectors, settings)
         has_speaker = (speakers >= 0) & (settings.centre_speakers != "never")
         found = Groupings.one_voice(len(vectors))
-        if not has_speaker.all():
+        if heard.prints.size and not has_speaker.all():
             found = heard.groupings(model.centres, settings.adaptation)
         voices, weights = found.likely(voice_merit[0])
         own = heard.plain.within(*np.where(has_speaker, speakers, -1 - voices), weights=weights)
@@ -102,7 +101,6 @@ class Context:
         return cls(
             model.project(vectors),
             heard.relative,
-            heard.partial,
             model.centres,
             found.likeliest(voice_merit[1]),
             has_speaker,
@@ -110,14 +108,14 @@ class Context:
             kernels,
             regressions * bool(settings.adaptation),
             heard.chance * kept,
-            heard.unrest * kept,
+            heard.unrest * kept[0],
             np.sqrt(np.mean(away**2 @ model.absolute**2)),
             settings.adaptation,
         )
 
     def take(self, rows: Array) -> "Context":
         """The same clips in another order."""
-        lists = ("absolute", "relative", "partial", "voices", "has_speaker")
+        lists = ("absolute", "relative", "voices", "has_speaker")
         parts = {name: getattr(self, name)[rows] for name in lists}
         for name in ("offsets", "kernels", "regressions"):
             parts[name] = getattr(self, name).take(rows, 1).take(rows, 2)

@@ -1,5 +1,6 @@
 """What speaks for or against a reading, as the network's inputs, each scaled to about one.
 
+They are few, since with more the network learns to tell its few training corpora apart.
 Memberships are readings × classes × clips, scores classes × clips, and centres in columns.
 """
 
@@ -12,56 +13,38 @@ from pmer.speech.joint.context import Context
 from pmer.speech.joint.self_training import Trained
 
 
-def spread(views: Array, context: Context) -> list[Any]:
-    """What tells a set with emotions from one without, in each view, whatever the reading.
+def spread(context: Context) -> list[Any]:
+    """What tells a set with emotions from one without, whatever the reading.
 
     Emotions move many columns together, which shows less the more a set's clips vary anyway.
     """
-    deviations = np.sqrt(np.mean(views**2, axis=(1, 2)) + 1e-4)
-    cues = 4 * np.log([deviations / (1.3 * context.chance + 0.01), context.unrest + 0.1])
-    first, *others = cues.T
-    # The other views count as their difference from the first, which is what the voices add.
-    return [*first, *np.ravel(2 * (others - first))]
+    scores = context.relative - context.offsets[0] @ context.relative
+    deviation = np.sqrt(np.mean(scores**2) + 1e-4)
+    return [*4 * np.log([deviation / (1.3 * context.chance[0] + 0.01), context.unrest + 0.1])]
 
 
-def shape(view: Array, centres: Array, shares: Array, chance: float) -> list[Array]:
+def shape(view: Array, centres: Array, shares: Array) -> list[Array]:
     """Whether the scores vary in the directions that the reading's classes would make them."""
-    count = len(view)
-    about_mean = np.eye(count) - 1 / count
     found = view @ view.T / view.shape[1]
     apart = centres - centres @ shares[..., None]
-    expected = apart * shares[:, None] @ apart.mT
-    variances = np.linalg.eigvalsh(found)[::-1][: max(count - 1, 1)] + 1e-4
-    excess = found - variances[-1] / 2 * about_mean
-    flat, excess = expected.reshape(len(shares), -1), excess.ravel()
-    cosines = flat @ excess / (np.linalg.norm(flat, axis=1) * np.linalg.norm(excess) + 1e-6)
-    # An absent class's score has little variance of its own. The scores sum to zero, so that
-    # direction is filled in before inverting.
-    filled = found + variances.mean() + 1e-3 + 1e-4 * np.eye(count)
-    own = 1 / np.linalg.inv(filled).diagonal()
-    return [
-        6 * cosines[:, None] - 4,
-        10 * (cosines - cosines.max())[:, None].clip(-0.4) + 1,
-        2 * np.log(np.sqrt(found.diagonal() + 1e-4) / (chance + 0.01)) - 1,
-        2 * np.log(own / own.mean()),
-        np.log(variances[0] / variances[min(1, count - 2)]) - 1,
-    ]
+    expected = (apart * shares[:, None] @ apart.mT).reshape(len(shares), -1)
+    least = np.linalg.eigvalsh(found)[1] + 1e-4  # the very least is 0, as the scores sum to zero
+    excess = (found - least / 2 * (np.eye(len(view)) - 1 / len(view))).ravel()
+    cosines = expected @ excess / (np.linalg.norm(expected, axis=1) * np.linalg.norm(excess) + 1e-6)
+    return [6 * cosines[:, None] - 4, 10 * (cosines - cosines.max())[:, None].clip(-0.4) + 1]
 
 
-def fit_to_training(
-    memberships: Array, own: Array, view: Array, part: Array, centres: Array
-) -> list[Array]:
+def fit_to_training(memberships: Array, own: Array, view: Array, centres: Array) -> list[Array]:
     """Whether each class's members lie where training put that class."""
     found = memberships.mean(axis=2)
-    expected = centres.T - (found @ centres.T)[:, None]
-    cues = [2 * found, np.log(len(view) * found + 0.05) / 2]
-    of_own, of_view, of_part = (_class_means(memberships, each) for each in (own, view, part))
-    for means in (of_own, of_view):
-        mean = means.diagonal(axis1=1, axis2=2)
-        cues += [2 * mean, 2 * (mean - (means - 9 * np.eye(len(view))).max(axis=2))]
-    for means in (of_view, of_part):
-        cues.append(4 * np.vecdot(means, expected) / (_length(means) * _length(expected)) - 2)
-    return [*cues, np.log(_length(of_view) / _length(expected))]
+    means, expected = _class_means(memberships, view), centres.T - (found @ centres.T)[:, None]
+    return [
+        2 * found,
+        np.log(len(view) * found + 0.05) / 2,
+        2 * _class_means(memberships, own).diagonal(axis1=1, axis2=2),
+        4 * np.vecdot(means, expected) / (_length(means) * _length(expected)) - 2,
+        np.log(_length(means) / _length(expected)),
+    ]
 
 
 def fit_to_set(trained: Trained, view: Array, context: Context, number: int) -> list[Array]:
@@ -78,48 +61,40 @@ def fit_to_set(trained: Trained, view: Array, context: Context, number: int) -> 
         (centred.reshape(-1, clips) @ each.T).reshape(centred.shape)
         for each in (context.offsets[1], context.kernels[number])
     )
-    scaled = residuals / left[..., None]
-    predictable = np.vecdot(centred, trained.predicted) / clips / deviations
     return [
-        4 * predictable / _deviation(trained.predicted) - 2,
-        3 * predictable - 1,
+        3 * np.vecdot(centred, trained.predicted) / clips / deviations - 1,
         4 * np.vecdot(memberships, memberships) / (sizes + 1) - 3,
         2 * np.log(left / chance),
-        2 * np.log(left / _deviation(view)),
         3 * np.log(within / chance),
-        2 * np.tanh(np.vecdot(scaled * scaled, scaled) / clips / 2),
         3 * _deviation(voiced) / deviations - 1,
+        2 * np.log(_deviation(view) / chance) - 1,
+        2 * np.log(left / _deviation(view)),
         np.log(np.vecdot(centred, explained).clip(0) / (clips * deviations) ** 2 + 0.003) + 3,
     ]
 
 
-def nearest_other(
-    trained: Trained, view: Array, part: Array, centres: Array, shares: Array
-) -> list[Array]:
+def nearest_other(trained: Trained, view: Array, centres: Array, shares: Array) -> list[Array]:
     """Whether a class is one half of a group that was split: how far it is from any other."""
     memberships, count = trained.memberships, len(view)
     barred = 99 * (np.eye(count) + (shares[:, None] == 0))
     sizes = memberships.sum(axis=2, keepdims=True) + 0.5
     gains = _between_pairs(_class_means(memberships, view) @ centres)
     gains /= _between_pairs(centres.T @ centres) + 1e-3
-    overlaps = memberships @ memberships.mT / np.sqrt(sizes * sizes.mT)
     nearest = (gains + barred).min(axis=2).clip(0, 2)
     overall = np.vecdot(shares, np.vecdot(gains, shares[:, None])) / (
         1.001 - np.vecdot(shares, shares)
     )
     # Self-training parts any group, but a false parting strays from the classifier's scores.
-    own, by_view, by_part = (
+    own, by_view = (
         (_apart(memberships, sizes, scores) + barred).min(axis=2)
-        for scores in (trained.nearness, centres.T @ view, centres.T @ part)
+        for scores in (trained.nearness, centres.T @ view)
     )
     return [
         4 * nearest - 2,
         np.log((nearest + 0.1) / (np.vecdot(nearest, shares)[:, None] + 0.1)) * 4,
         np.log((nearest + 0.05) / (overall.clip(0)[:, None] + 0.05)).clip(max=0.5) * 3 + 1,
-        np.log((overlaps - barred).max(axis=2).clip(0) + 0.01) + 3,
         own.clip(0, 7) - 3,
         2 * by_view.clip(0, 4) - 3,
-        2 * by_part.clip(-1, 3) - 2,
     ]
 
 

@@ -39,13 +39,14 @@ class InferenceNetwork:
         """Equation 8: each reading's probability, and its beliefs (readings × classes × clips)."""
         hidden = (evidence.of_classes @ self.first[:-1] + self.first[-1]).clip(min=0)
         shares = evidence.shares[..., None]
-        present = (shares * hidden).sum(-2, keepdims=True)
+        weighted = shares * hidden
+        present = weighted.sum(-2, keepdims=True)
         contexts = (
-            hidden,
-            hidden.mean(-2, keepdims=True),  # the reading's classes, alike
-            present,  # and by their shares
             present.mean(-3, keepdims=True),  # all readings
-            (shares * hidden).sum(-3, keepdims=True) / shares.sum(-3, keepdims=True),  # this class
+            present,  # the reading's classes, by their shares
+            hidden.mean(-2, keepdims=True),  # and alike
+            weighted.sum(-3, keepdims=True) / shares.sum(-3, keepdims=True),  # this class
+            hidden,
         )
         hidden = xp.tanh(sum(each @ self.second[number] for number, each in enumerate(contexts)))
         whole = ((shares + 1 / shares.shape[-2]) * hidden).sum(-2)

@@ -16,7 +16,7 @@ from pmer.speech.joint.network import Evidence
 from pmer.speech.joint.self_training import self_train
 
 _CLIP_CUES, MEMBERSHIP_CUE = 8, 2
-SPREAD_CUES = 6  # the first of a class's cues
+SPREAD_CUES = 2  # the first of a class's cues
 _MOST_SUBSETS = 48
 _MAJORITIES = (0.4, 0.75)  # of the clips go to one class, and the rest to all alike
 _MOST_LEADERS = 8  # classes that are tried as the majority
@@ -51,41 +51,37 @@ def evidence_of(
     self-trained scores of each view's first reading.
     """
     count, clips, given = columns.shape[1], len(context.relative), len(labels)
-    absolute, relative, partial, centres = (
+    absolute, relative, centres = (
         _about_mean(each @ columns).T.astype(np.float32)
-        for each in (
-            context.absolute,
-            context.relative,
-            context.partial,
-            columns.T @ context.centres,
-        )
+        for each in (context.absolute, context.relative, columns.T @ context.centres)
     )
     targets = np.eye(count, dtype=np.float32)[:, labels]
     counts, usual = targets.sum(axis=1), np.clip(neutral @ columns, 0, 1)
     leaders = np.lexsort([-absolute.mean(axis=1), -counts, -usual])
     shares = possible_shares((counts > 0) | all_present, counts, leaders)
-    views, parts = (each - each @ context.offsets.mT for each in (relative, partial))
-
-    sizes = np.count_nonzero(shares, axis=1)[:, None]
-    asked: list[Any] = [3 / np.sqrt(clips + 5), np.log(clips) / 2 - 2, 4 / count - 1, usual]
-    asked += [columns.max(axis=0) < 1, all_present, given > 0, given / (given + 25)]
-    asked += [2 * counts / (given + 3), 2 * absolute.mean(axis=1), 2 * shares, shares > 0]
-    asked += [sizes / count, 1 / sizes, 2 * shares.max(axis=1, keepdims=True)]
-    asked += [
-        2 * np.log(context.drift + 0.005) + 5,
-        3 * np.tanh(absolute.mean(axis=1) / (10 * context.drift + 0.05)),
-    ]
-    spread = cues.spread(views, context)
+    views = relative - relative @ context.offsets.mT
     # The last view keeps the voices in, so the absolute scores, which bear that, join in.
     varying = _about_mean(absolute)
     views[-1] = (views[-1] + varying) / 2
-    asked.append(4 * np.log(varying.std() / (context.chance[-1] + 0.01) + 0.1) - 1)
+
+    sizes, level = np.count_nonzero(shares, axis=1)[:, None], absolute.mean(axis=1)
+    common: list[Any] = cues.spread(context)
+    common += [3 / np.sqrt(clips + 5), np.log(clips) / 2 - 2, 4 / count - 1, usual]
+    common += [columns.max(axis=0) < 1, all_present, given > 0, given / (given + 25)]
+    common += [
+        2 * counts / (given + 3),
+        2 * level,
+        3 * np.tanh(level / (10 * context.drift + 0.05)),
+    ]
+    common += [2 * shares, shares > 0, 2 * shares.max(axis=1, keepdims=True)]
+    common += [sizes / count, 1 / sizes]
+    common.append(4 * np.log(varying.std() / (context.chance[-1] + 0.01) + 0.1) - 1)
     # In a large set, what all clips share is a matter for the readings' weights.
-    own = absolute - absolute.mean(axis=1, keepdims=True) * (clips - 1) / (clips + 9)
+    own = absolute - level[:, None] * (clips - 1) / (clips + 9)
     own_nearness = cues.nearness_to_training(own, centres)
     of_clips = np.empty((len(views), len(shares), count, clips, _CLIP_CUES), np.float32)
     of_classes, scores = [], []
-    for number, (view, part) in enumerate(zip(views, parts, strict=True)):
+    for number, view in enumerate(views):
         start = context.taught(number, view, targets)
         regression = context.regressions[number]
         trained = self_train(start, centres, regression, shares, targets, context.adaptation)
@@ -93,12 +89,11 @@ def evidence_of(
         found += [2 * view, 2 * own, 3 * (start - view)]
         found += [own_nearness, cues.nearness_to_training(view, centres)]
         np.stack(np.broadcast_arrays(*found), axis=-1, out=of_clips[number])
-        found = [*spread, *asked, *np.eye(len(views))[number]]
-        found += [(number == 1) * context.has_speaker.mean(), context.offsets[number].sum() / clips]
-        found += cues.fit_to_training(trained.memberships, own, view, part, centres)
-        found += cues.nearest_other(trained, view, part, centres, shares)
+        found = [*common, *np.eye(len(views))[number], (number == 1) * context.has_speaker.mean()]
+        found += cues.fit_to_training(trained.memberships, own, view, centres)
+        found += cues.nearest_other(trained, view, centres, shares)
         found += cues.fit_to_set(trained, view, context, number)
-        found += cues.shape(view, centres, shares, context.chance[number])
+        found += cues.shape(view, centres, shares)
         found += cues.fit_to_labels(trained, targets)
         of_classes.append(np.stack(np.broadcast_arrays(*found), axis=-1, dtype=np.float32))
         scores.append(trained.scores[0].T * np.sqrt(count))

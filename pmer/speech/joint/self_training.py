@@ -10,9 +10,9 @@ import numpy as np
 from pmer.arrays import Array
 from pmer.core.algebra import softmax
 
-_ROUNDS = 8
-_CLIPS_AT_HALF_WEIGHT = 15  # a few clips have little to teach each other
-_FIRST_REACH = 0.8  # of the classes' centres at first, against the clips' distance from the mean
+_ROUNDS = 6
+_CLIPS_AT_HALF_WEIGHT = 20  # a few clips have little to teach each other
+_FIRST_REACH = 0.7  # of the classes' centres at first, against the clips' distance from the mean
 _SHRINKAGE = 0.25  # of the covariance within a class, towards a sphere
 _SHARPNESS = 14.0
 _SHARE_WEIGHT = 4.0  # tempers the shares as the sharpness does the distances

@@ -11,8 +11,7 @@ from pmer.arrays import Array
 from pmer.core.algebra import renumber
 from pmer.speech.joint.self_training import self_train
 
-_CLIPS_IN_VOICE_PRIOR = 2  # a voice's mean is shrunk as if so many more clips lay at the set's
-_PENALTY = 0.25  # of the regressions, as a multiple of a row's squared length
+_PENALTY = 0.45  # of the regressions, as a multiple of a row's squared length
 
 
 class View(NamedTuple):
@@ -47,8 +46,11 @@ class View(NamedTuple):
 
 
 def _others_mean(groups: Array, weight: float) -> Array:
-    """Equation 5: the matrix that gives each clip the mean of the others in its group."""
-    shares = weight / (np.bincount(groups := renumber(groups)) - 1 + _CLIPS_IN_VOICE_PRIOR)
+    """Equation 5: the matrix that gives each clip the mean of the others in its group.
+
+    The clip's own place counts as one at the set's mean, which shrinks a small group's.
+    """
+    shares = weight / np.bincount(groups := renumber(groups))
     matrix = (groups[:, None] == groups) * shares[groups].astype(np.float32)
     np.fill_diagonal(matrix, 0)
     return matrix
