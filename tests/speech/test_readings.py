@@ -47,11 +47,11 @@ def slow_self_training(scores, centres, regression, shares, weight):
         return softmax(-14 * distances / 2 + 4 * np.log(shares), axis=1)
 
     identity = np.eye(len(shares))
-    weight *= len(scores) / (len(scores) + 15)
+    weight *= len(scores) / (len(scores) + 20)
     about_mean = identity - 1 / len(shares)
     start = unit((scores - scores.mean(axis=0)) @ about_mean)
-    found = members(start, 0.8 * unit((centres - shares @ centres) @ about_mean, shares), identity)
-    for _ in range(8):
+    found = members(start, 0.7 * unit((centres - shares @ centres) @ about_mean, shares), identity)
+    for _ in range(6):
         targets = (found - found.mean(axis=0)) / np.sqrt(found.var(axis=0) + 0.01)
         mixed = unit((1 - weight) * start + weight * unit(regression @ targets))
         means = found.T @ mixed / (found.sum(axis=0)[:, None] + 1)
@@ -82,9 +82,7 @@ def test_the_order_of_the_classes_does_not_matter(context, labels):
         return np.tensordot(*shipped_network().weigh(evidence), 1)
 
     order, labels = np.array([2, 0, 3, 1]), np.array(labels, int)
-    scores = {
-        name: getattr(context, name)[:, order] for name in ("absolute", "relative", "partial")
-    }
+    scores = {name: getattr(context, name)[:, order] for name in ("absolute", "relative")}
     shuffled = replace(context, **scores, centres=context.centres[order][:, order])
     np.testing.assert_allclose(
         beliefs(shuffled, NAMES[order] == "neutral", np.argsort(order)[labels]),
