@@ -71,9 +71,7 @@ class Context:
     kernels: Array
     regressions: Array  # equation 6
     chance: Array  # views: the deviation of scores that one class would have, in such varied speech
-    unrest: (
-        float  # how varied it is in the first view, against training; short clips are the most so
-    )
+    unrest: float  # how varied the first view is, against training; short clips are the most so
     drift: float  # the mean absolute score that a set so far from training would have by chance
     adaptation: float
 
