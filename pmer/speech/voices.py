@@ -92,6 +92,8 @@ def _whitened(
 
 def _voice_columns(rows: Array, classes: Array, speakers: Array, count: int) -> Array:
     """Those that speakers explain most of; without speakers, those that emotions explain least."""
+    if rows.shape[1] <= count:
+        return np.arange(rows.shape[1])
     residuals = rows - group_means(rows, classes)[classes]
     if speakers.max() > 0:
         known = renumber(speakers[speakers >= 0])

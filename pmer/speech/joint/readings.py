@@ -57,14 +57,15 @@ def evidence_of(
     )
     targets = np.eye(count, dtype=np.float32)[:, labels]
     counts, usual = targets.sum(axis=1), np.clip(neutral @ columns, 0, 1)
-    leaders = np.lexsort([-absolute.mean(axis=1), -counts, -usual])
+    level = absolute.mean(axis=1)
+    leaders = np.lexsort([-level, -counts, -usual])
     shares = possible_shares((counts > 0) | all_present, counts, leaders)
     views = relative - relative @ context.offsets.mT
     # The last view keeps the voices in, so the absolute scores, which bear that, join in.
-    varying = _about_mean(absolute)
+    varying = absolute - level[:, None]
     views[-1] = (views[-1] + varying) / 2
 
-    sizes, level = np.count_nonzero(shares, axis=1)[:, None], absolute.mean(axis=1)
+    sizes = np.count_nonzero(shares, axis=1)[:, None]
     common: list[Any] = cues.spread(context)
     common += [3 / np.sqrt(clips + 5), np.log(clips) / 2 - 2, 4 / count - 1, usual]
     common += [columns.max(axis=0) < 1, all_present, given > 0, given / (given + 25)]
