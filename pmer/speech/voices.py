@@ -36,7 +36,8 @@ class VoiceSpace:
 
 def train_voice_space(rows: Array, data: TrainingSet, spectra: Array | None) -> VoiceSpace | None:
     """None unless speakers differ. `spectra` are the columns that hold mean spectra, if any do."""
-    if len(set(data.all_speakers[data.has_speaker])) > _AXES:
+    # A speaker of one clip, as Kaldi's lists often have, shows nothing of how a voice varies.
+    if np.sum(np.bincount(data.all_speakers[data.has_speaker]) > 1) > _AXES:
         return _discriminants(rows, data)
     return _whitened(rows, data.classes, data.speakers, spectra)
 

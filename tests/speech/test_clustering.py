@@ -382,3 +382,13 @@ def test_the_voice_print_of_a_wide_vector_is_found_wherever_it_lies():
     labels = classes.astype(str), speakers.astype(str)
     space = train(vectors, *labels, PldaSettings(), summary_size=400)
     assert set(range(40)) <= set(space.voice_space.columns)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_id_for_each_training_clip_is_as_good_as_none():
+    vectors, emotions, _ = balanced(8, 40, seed=0)
+    own, none = (
+        train(vectors, emotions, ids, PldaSettings(), summary_size=WIDTH).voice_space
+        for ids in (np.arange(len(vectors)).astype(str), None)
+    )
+    np.testing.assert_array_equal(own.transform, none.transform)
