@@ -116,7 +116,7 @@ def _emotion_space(fields: dict[str, Any]) -> Record:
     kept |= {key: fields[key] for key in ("scaling", "voice_space")}
     heads = {"relative": slopes, "absolute": slopes, "bias": 0 * slopes[0], "centres": centres}
     # Its training vectors are gone; this is the usual coherence of models trained on one corpus.
-    return Record("emotion-classifier", kept | heads | {"coherence": 1.3})
+    return Record("emotion-classifier", kept | heads | {"coherence": 2.2})
 
 
 def _task(used: list[str]) -> str:

@@ -32,7 +32,7 @@ _NEUTRAL = "librispeech", "ami", "speechocean762"
 # In lively speech, `light` cannot tell one emotion a speaker from neutral speech by varied voices.
 _ODDS_OF_ONE_EACH = {"general": 0.6, "light": 0}
 _ACTED = "emodb", "ravdess", "nemo"
-_SETS_WITHIN, _SETS_ACROSS, _GAUSSIAN_SETS = 50, 24, 480
+_SETS_WITHIN, _SETS_ACROSS, _GAUSSIAN_SETS = 70, 40, 400
 _SETS_OF_LONG_CLIPS = 26
 _SHARE_FOR_VOICES = 0.12
 

@@ -16,6 +16,7 @@ from scripts.speech_starters.episodes import Episode
 _FITS, _HIDDEN = 4, 16  # larger networks learn which corpus they hear
 _STEPS, _RATE, _DECAY = 1800, 6e-3, 0.1
 _BLUR = 0.1
+_CLIPS_IN_WHOLE = 12  # a reading is judged as if so many of its clips erred independently
 _DECISIVENESS = 1.2  # of the readings' weights: the episodes are harder than the corpora themselves
 _BATCH, _BATCHES_IN_STEP = 6, 4
 
@@ -73,11 +74,11 @@ def _loss(network: InferenceNetwork, batch: list[Episode]) -> Any:
     parts = zip(*(episode.evidence for episode in batch), strict=True)
     evidence = Evidence(*(torch.from_numpy(np.stack(part)).float() for part in parts))
     # Exact statistics of the set would give away which of the few corpora it is from.
-    evidence.of_classes[..., :SPREAD_CUES] += _BLUR * torch.randn(len(batch), 1, 1, SPREAD_CUES)
+    evidence.of_classes[..., :SPREAD_CUES] += _BLUR * torch.randn(len(batch), 1, 1, 1)
     weights, beliefs = network.weigh(evidence, torch)
     truth = torch.from_numpy(np.stack([episode.truth for episode in batch]))
     right = beliefs.take_along_dim(truth[:, None, None], 2)[:, :, 0] + 1e-6
     mixed = (weights[..., None] * right).sum(1).log().mean()
     # Without this term the readings would serve as parts of one answer, and none would be whole.
-    whole = ((weights + 1e-12).log() + 8 * right.log().mean(2)).logsumexp(1).mean() / 8
-    return -mixed - whole
+    whole = ((weights + 1e-12).log() + _CLIPS_IN_WHOLE * right.log().mean(2)).logsumexp(1).mean()
+    return -mixed - whole / _CLIPS_IN_WHOLE

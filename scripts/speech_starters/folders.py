@@ -15,6 +15,7 @@ from pmer.speech.settings import PldaSettings
 Generator = np.random.Generator
 _SIZES = (6, 14, 30, 60, 110, 220, 450, 700)
 _SIZE_ODDS = np.array([2, 3, 5, 5, 7, 8, 6, 4]) / 40
+_CLIPS_IN_ONE_MOOD = 16  # on average; whoever says more shows other emotions too
 
 
 class Pool(NamedTuple):
@@ -122,9 +123,8 @@ def _draw_clips(pool: Pool, neutral: Array, rng: Generator) -> tuple[Array, Arra
     size = rng.choice(_SIZES, p=_SIZE_ODDS) * rng.uniform(0.7, 1.4)
     if rng.random() < pool.odds_of_one_each:  # as in broadcasts, where a few speakers say the most
         weights = rng.lognormal(0, rng.uniform(0, 1.5), len(clips))[pool.speakers]
-        rows = rng.choice(
-            len(classes), int(min(size, len(classes) / 2)), False, weights / weights.sum()
-        )
+        size = int(min(size, len(classes) / 2, _CLIPS_IN_ONE_MOOD * len(clips)))
+        rows = rng.choice(len(classes), size, False, weights / weights.sum())
         return rows, rng.choice(len(shares), len(clips), p=shares)[pool.speakers[rows]], neutral
     while True:
         speakers = np.argsort(rng.exponential(size=len(clips)) / clips)
@@ -142,7 +142,7 @@ def _draw_shares(present: Array, neutral: Array, rng: Generator) -> Array:
     usual = neutral.argmax() if neutral.any() else rng.choice(present)
     shares, kind = np.zeros(len(neutral)), rng.random()
     if kind < 0.44 or (kind > 0.66 and usual not in present):
-        chosen = rng.permutation(present)[: len(present) - (rng.random() < 0.28) or 1]
+        chosen = rng.permutation(present)[: len(present) - (rng.random() < 0.4) or 1]
         shares[chosen] = rng.dirichlet(np.full(len(chosen), rng.choice([4, 30, 300])))
     elif kind < 0.66:
         chosen = rng.permutation(present)[: rng.choice([1, 2, 2, 3])]

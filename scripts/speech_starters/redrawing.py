@@ -21,10 +21,9 @@ def redrawn(context: Context, folder: Folder, rng: Generator) -> Context:
     model, change, gain = folder.model, rng.uniform(0, _MOST_CHANGE), rng.lognormal(0, 0.2)
     count, effects = len(model.classes), model.scaling.apply(folder.effects)
     transfer = np.exp(rng.uniform(*np.log(_TRANSFERS)))
-    of_effects = np.clip((transfer / folder.transfer) ** 0.7, 0.3, 1.5) * _mixing(
-        count, change, rng
-    )
-    of_noise = rng.lognormal(0, change) * _mixing(count, 0.8 * change, rng)
+    change_of_size = np.clip((transfer / folder.transfer) ** rng.uniform(0, 0.9), 0.3, 1.5)
+    of_effects = change_of_size * _mixing(count, change, rng)
+    of_noise = _mixing(count, 0.6 * change, rng)
 
     def changed(scores: Array, slopes: Array) -> Array:
         signal = (effects @ slopes)[folder.truth]
@@ -35,10 +34,10 @@ def redrawn(context: Context, folder: Folder, rng: Generator) -> Context:
     shift = folder.offset * rng.normal(-0.3, 0.6) + rng.normal(0, folder.offset.std(), count)
     return replace(
         context,
-        absolute=changed(context.absolute, model.absolute) + gain * shift,
+        absolute=changed(context.absolute, model.absolute) + gain * rng.uniform(0, 1.2) * shift,
         relative=relative - relative.mean(axis=0),
         centres=gain * context.centres,
-        chance=gain * context.chance * rng.lognormal(0, 0.05),
+        chance=gain * context.chance * rng.lognormal(0, 0.03),
         drift=gain * context.drift * rng.lognormal(0, 0.15),
         unrest=context.unrest * rng.lognormal(0, 0.05),
     )

@@ -5,24 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.core.algebra import group_means, mean_square, one_hot, renumber, ridge
-from pmer.errors import PmerError
+from pmer.core.algebra import group_means, renumber
 from pmer.speech.joint.network import InferenceNetwork, shipped_network
+from pmer.speech.joint.regression import regress
 from pmer.speech.offsets import TrainingSet
 from pmer.speech.scaling import Scaling, fit_scaling
 from pmer.speech.settings import PldaSettings
 from pmer.speech.voices import VoiceSpace, train_voice_space
 
-# Leaving some of each speaker's offset in teaches the model to bear voices that are found badly.
-_CENTRING = 0.85
+# Voices are found only roughly, so most of each speaker's offset stays for the model to ignore.
+_CENTRING = 0.4
 _ONE_CLASS_WEIGHT = 0.2  # of a corpus or speaker whose offset passes for its only class
-_CLIPS_AT_SHRINKAGE = 400  # beyond this the penalty grows with the set, as clips repeat speakers
 _ABSOLUTE_PENALTY = 0.4  # against the relative regression's: it has the offsets to learn as well
 
 
 @dataclass(frozen=True)
 class Classifier:
-    """Both sets of scores sum to zero over the classes, and lie 1 apart for training classes."""
+    """Both sets of scores sum to zero over the classes, and put unseen clips' classes 1 apart."""
 
     TAG = "emotion-classifier"
 
@@ -33,7 +32,7 @@ class Classifier:
     absolute: Array  # dimensions × classes; equation 4
     bias: Array  # classes
     centres: Array  # classes × classes: each class's mean relative scores
-    coherence: float  # the deviation of scores within a class, over that from unrelated columns
+    coherence: float  # the deviation of one voice's scores in one class, over unrelated columns'
     voice_space: VoiceSpace | None
     network: InferenceNetwork | None = None  # None: the one that ships with pmer
 
@@ -52,50 +51,29 @@ def train_classifier(
     voice_space = train_voice_space(scaling.apply(centred), data, spectra)
 
     # Within a class, a large corpus counts less than its size.
-    cells = data.corpora * len(data.names) + classes
-    worths, mixed = np.bincount(cells)[cells] ** -0.5, data.mixed_corpora >= 0
+    parts = data.corpora * len(data.names) + classes
+    worths, mixed = np.bincount(parts)[parts] ** -0.5, data.mixed_corpora >= 0
     weights = np.where(mixed, 1, _ONE_CLASS_WEIGHT) * worths
     penalty = settings.shrinkage
 
-    absolute, bias = _regress(
-        scaling.apply(data.rows), classes, weights, _ABSOLUTE_PENALTY * penalty
-    )
-    rows, relative = scaling.apply(centred - _CENTRING * offsets), absolute
+    rows, cells = scaling.apply(data.rows), data.all_speakers * len(data.names) + classes
+    absolute = relative = regress(rows, classes, weights, _ABSOLUTE_PENALTY * penalty, rows[:0])
     if settings.centre_speakers:
+        rows = scaling.apply(centred - _CENTRING * offsets)
         kept = mixed | (len(set(classes[mixed])) < len(data.names))
         # A corpus of one class has no contrasts, but shows what the scores should not follow.
-        steady, own = rows[~kept], renumber(data.all_speakers[~kept])
-        if len(steady):
-            steady -= group_means(steady, own)[own]
-            steady *= np.sqrt(worths[~kept, None] / weights[kept].mean())
+        steady = _less_means(rows[~kept], data.corpora[~kept])
+        steady *= np.sqrt(worths[~kept, None] / weights[kept].mean())
         weights[data.speakers < 0] *= _ONE_CLASS_WEIGHT
-        rows, classes = rows[kept], classes[kept]
-        relative, _ = _regress(rows, classes, weights[kept], penalty, steady)
-    means = group_means(rows, classes)
-    rows -= means[classes]
-    unrelated = np.sum(rows.var(axis=0) @ relative**2) + 1e-30
-    coherence = float(np.sqrt(mean_square(rows @ relative) / unrelated))
-    heads = relative, absolute, bias, (means - means.mean(axis=0)) @ relative, coherence
+        rows, cells = rows[kept], cells[kept]
+        relative = regress(rows, classes[kept], weights[kept], penalty, steady)
+    # Where each clip has a speaker id of its own, only the classes show what varies within them.
+    cells = np.where(np.bincount(cells)[cells] > 1, cells, -1 - cells % len(data.names))
+    coherence = relative.coherence(_less_means(rows, cells))
+    heads = relative.slopes, absolute.slopes, absolute.bias, relative.centres, coherence
     return Classifier(data.names, data.mean, scaling, *heads, voice_space, shipped_network())
 
 
-def _regress(
-    rows: Array, classes: Array, weights: Array, penalty: float, steady: Array | None = None
-) -> tuple[Array, Array]:
-    """Equation 3, with every class counting alike. The `steady` rows are to have no scores."""
-    weights = weights / np.bincount(classes, weights)[classes]
-    penalty *= max(1, len(classes) / _CLIPS_AT_SHRINKAGE)
-    weights = (weights / weights.mean()).astype(np.float32)
-    centre, means = weights @ rows / len(rows), group_means(rows, classes)
-    targets, roots = one_hot(classes) - 1 / len(means), np.sqrt(weights)[:, None]
-    stacked = np.vstack([rows, rows[:0] if steady is None else steady])
-    rows = stacked[: len(rows)]
-    rows -= centre
-    rows *= roots
-    targets = np.pad(targets * roots, [(0, len(stacked) - len(rows)), (0, 0)])
-    slopes = ridge(stacked, targets, penalty * mean_square(rows))
-    separation = np.trace((means - centre) @ slopes) / (len(means) - 1)
-    if not separation > 1e-6:
-        raise PmerError("training found no difference between the classes")
-    slopes /= separation
-    return slopes, -centre @ slopes
+def _less_means(rows: Array, groups: Array) -> Array:
+    groups = renumber(groups)
+    return rows - group_means(rows, groups)[groups] if len(rows) else rows

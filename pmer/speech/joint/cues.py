@@ -14,53 +14,64 @@ from pmer.speech.joint.self_training import Trained
 
 
 def spread(context: Context) -> list[Any]:
-    """What tells a set with emotions from one without, whatever the reading.
+    """What tells a set with emotions from one without, in each view, whatever the reading.
 
-    Emotions move many columns together, which shows less the more a set's clips vary anyway.
+    Emotions move many columns together, which shows less where clips are short, and vary anyway.
     """
-    scores = context.relative - context.offsets[0] @ context.relative
-    deviation = np.sqrt(np.mean(scores**2) + 1e-4)
-    return [*4 * np.log([deviation / (1.3 * context.chance[0] + 0.01), context.unrest + 0.1])]
+    deviations = (context.relative - context.offsets @ context.relative).std(axis=(1, 2))
+    ratios = (deviations + 0.01) / (1.25 * context.chance + 0.01)
+    return [*6 * np.log(ratios), max(4 * np.log(context.unrest + 0.1), -0.3)]
 
 
-def shape(view: Array, centres: Array, shares: Array) -> list[Array]:
-    """Whether the scores vary in the directions that the reading's classes would make them."""
+def voices(context: Context) -> list[Any]:
+    """How much of the set's variation is left within the voices, and how many they are a clip."""
+    kept = context.chance[1] / (context.chance[2] + 1e-9)
+    return [10 * kept - 9, np.log(1.005 - context.offsets[1].sum(axis=1).mean()) / 2 + 1.5]
+
+
+def shape(view: Array, centres: Array, shares: Array) -> Array:
+    """Whether the scores vary as this reading's classes would make them, or as another's would."""
     found = view @ view.T / view.shape[1]
     apart = centres - centres @ shares[..., None]
     expected = (apart * shares[:, None] @ apart.mT).reshape(len(shares), -1)
     least = np.linalg.eigvalsh(found)[1] + 1e-4  # the very least is 0, as the scores sum to zero
     excess = (found - least / 2 * (np.eye(len(view)) - 1 / len(view))).ravel()
     cosines = expected @ excess / (np.linalg.norm(expected, axis=1) * np.linalg.norm(excess) + 1e-6)
-    return [6 * cosines[:, None] - 4, 10 * (cosines - cosines.max())[:, None].clip(-0.4) + 1]
+    return 10 * (cosines - cosines.max())[:, None].clip(-0.4) + 1
 
 
-def fit_to_training(memberships: Array, own: Array, view: Array, centres: Array) -> list[Array]:
-    """Whether each class's members lie where training put that class."""
+def class_means(memberships: Array, scores: Array) -> Array:
+    """Readings × classes × scores, shrunk towards zero."""
+    return memberships @ scores.T / (memberships.sum(axis=2, keepdims=True) + 0.5)
+
+
+def fit_to_training(memberships: Array, means: Array, centres: Array) -> list[Array]:
+    """Whether each class's members lie in the direction in which training put that class."""
     found = memberships.mean(axis=2)
-    means, expected = _class_means(memberships, view), centres.T - (found @ centres.T)[:, None]
+    expected = centres.T - (found @ centres.T)[:, None]
     return [
         2 * found,
-        np.log(len(view) * found + 0.05) / 2,
-        2 * _class_means(memberships, own).diagonal(axis1=1, axis2=2),
+        np.log(len(centres) * found + 0.05) / 2,
         4 * np.vecdot(means, expected) / (_length(means) * _length(expected)) - 2,
-        np.log(_length(means) / _length(expected)),
     ]
 
 
-def fit_to_set(trained: Trained, view: Array, context: Context, number: int) -> list[Array]:
-    """Whether each class is a group apart in this set, and what the classes leave unexplained."""
+def fit_to_set(
+    trained: Trained, view: Array, means: Array, voices: Array, chance: float
+) -> list[Array]:
+    """Whether each class is a group apart in this set, and what the classes leave unexplained.
+
+    `voices` gives each clip the mean of the others of its voice.
+    """
     memberships, clips = trained.memberships, view.shape[1]
     sizes = memberships.sum(axis=2)
     centred = memberships - sizes[..., None] / clips
     deviations = _deviation(centred)
-    residuals = view - _class_means(memberships, view).mT @ memberships
-    left, chance = _deviation(residuals), context.chance[number] + 0.01
+    residuals = view - means.mT @ memberships
+    left, chance = _deviation(residuals), chance + 0.01
     within = (memberships @ np.mean(residuals**2, axis=1)[..., None])[..., 0]
     within = np.sqrt((within + np.mean(left**2, axis=1, keepdims=True)) / (sizes + 1))
-    voiced, explained = (
-        (centred.reshape(-1, clips) @ each.T).reshape(centred.shape)
-        for each in (context.offsets[1], context.kernels[number])
-    )
+    voiced = (centred.reshape(-1, clips) @ voices.T).reshape(centred.shape)
     return [
         3 * np.vecdot(centred, trained.predicted) / clips / deviations - 1,
         4 * np.vecdot(memberships, memberships) / (sizes + 1) - 3,
@@ -69,16 +80,17 @@ def fit_to_set(trained: Trained, view: Array, context: Context, number: int) -> 
         3 * _deviation(voiced) / deviations - 1,
         2 * np.log(_deviation(view) / chance) - 1,
         2 * np.log(left / _deviation(view)),
-        np.log(np.vecdot(centred, explained).clip(0) / (clips * deviations) ** 2 + 0.003) + 3,
     ]
 
 
-def nearest_other(trained: Trained, view: Array, centres: Array, shares: Array) -> list[Array]:
+def nearest_other(
+    trained: Trained, view: Array, means: Array, centres: Array, shares: Array
+) -> list[Array]:
     """Whether a class is one half of a group that was split: how far it is from any other."""
     memberships, count = trained.memberships, len(view)
     barred = 99 * (np.eye(count) + (shares[:, None] == 0))
     sizes = memberships.sum(axis=2, keepdims=True) + 0.5
-    gains = _between_pairs(_class_means(memberships, view) @ centres)
+    gains = _between_pairs(means @ centres)
     gains /= _between_pairs(centres.T @ centres) + 1e-3
     nearest = (gains + barred).min(axis=2).clip(0, 2)
     overall = np.vecdot(shares, np.vecdot(gains, shares[:, None])) / (
@@ -90,7 +102,6 @@ def nearest_other(trained: Trained, view: Array, centres: Array, shares: Array) 
         for scores in (trained.nearness, centres.T @ view)
     )
     return [
-        4 * nearest - 2,
         np.log((nearest + 0.1) / (np.vecdot(nearest, shares)[:, None] + 0.1)) * 4,
         np.log((nearest + 0.05) / (overall.clip(0)[:, None] + 0.05)).clip(max=0.5) * 3 + 1,
         own.clip(0, 7) - 3,
@@ -120,11 +131,6 @@ def _between_pairs(products: Array) -> Array:
     """From the products aᵢ · bⱼ to (aᵢ − aⱼ) · (bᵢ − bⱼ)."""
     halves = products.diagonal(axis1=-2, axis2=-1)[..., None] - products
     return halves + halves.mT
-
-
-def _class_means(memberships: Array, scores: Array) -> Array:
-    """Readings × classes × scores, shrunk towards zero."""
-    return memberships @ scores.T / (memberships.sum(axis=2, keepdims=True) + 0.5)
 
 
 def _length(rows: Array) -> Array:

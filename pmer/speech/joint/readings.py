@@ -16,7 +16,7 @@ from pmer.speech.joint.network import Evidence
 from pmer.speech.joint.self_training import self_train
 
 _CLIP_CUES, MEMBERSHIP_CUE = 8, 2
-SPREAD_CUES = 2  # the first of a class's cues
+SPREAD_CUES = 4  # the first of a class's cues
 _MOST_SUBSETS = 48
 _MAJORITIES = (0.4, 0.75)  # of the clips go to one class, and the rest to all alike
 _MOST_LEADERS = 8  # classes that are tried as the majority
@@ -62,11 +62,10 @@ def evidence_of(
     shares = possible_shares((counts > 0) | all_present, counts, leaders)
     views = relative - relative @ context.offsets.mT
     # The last view keeps the voices in, so the absolute scores, which bear that, join in.
-    varying = absolute - level[:, None]
-    views[-1] = (views[-1] + varying) / 2
+    views[-1] = (views[-1] + absolute - level[:, None]) / 2
 
     sizes = np.count_nonzero(shares, axis=1)[:, None]
-    common: list[Any] = cues.spread(context)
+    common: list[Any] = cues.spread(context) + cues.voices(context)
     common += [3 / np.sqrt(clips + 5), np.log(clips) / 2 - 2, 4 / count - 1, usual]
     common += [columns.max(axis=0) < 1, all_present, given > 0, given / (given + 25)]
     common += [
@@ -76,7 +75,6 @@ def evidence_of(
     ]
     common += [2 * shares, shares > 0, 2 * shares.max(axis=1, keepdims=True)]
     common += [sizes / count, 1 / sizes]
-    common.append(4 * np.log(varying.std() / (context.chance[-1] + 0.01) + 0.1) - 1)
     # In a large set, what all clips share is a matter for the readings' weights.
     own = absolute - level[:, None] * (clips - 1) / (clips + 9)
     own_nearness = cues.nearness_to_training(own, centres)
@@ -91,10 +89,11 @@ def evidence_of(
         found += [own_nearness, cues.nearness_to_training(view, centres)]
         np.stack(np.broadcast_arrays(*found), axis=-1, out=of_clips[number])
         found = [*common, *np.eye(len(views))[number], (number == 1) * context.has_speaker.mean()]
-        found += cues.fit_to_training(trained.memberships, own, view, centres)
-        found += cues.nearest_other(trained, view, centres, shares)
-        found += cues.fit_to_set(trained, view, context, number)
-        found += cues.shape(view, centres, shares)
+        means = cues.class_means(trained.memberships, view)
+        found += cues.fit_to_training(trained.memberships, means, centres)
+        found += cues.nearest_other(trained, view, means, centres, shares)
+        found += cues.fit_to_set(trained, view, means, context.offsets[1], context.chance[number])
+        found.append(cues.shape(view, centres, shares))
         found += cues.fit_to_labels(trained, targets)
         of_classes.append(np.stack(np.broadcast_arrays(*found), axis=-1, dtype=np.float32))
         scores.append(trained.scores[0].T * np.sqrt(count))
