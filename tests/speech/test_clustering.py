@@ -279,6 +279,12 @@ def test_vectors_of_another_width_are_refused(space):
         cluster(space, balanced(1, 8)[0][:, :3], None, DEFAULT)
 
 
+def test_a_network_for_other_cues_is_refused(space):
+    other = replace(space, network=replace(space.network, first=space.network.first[1:]))
+    with pytest.raises(PmerError, match="train it again"):
+        cluster(other, balanced(2, 8)[0], None, DEFAULT)
+
+
 def test_neutral_speech_alone_is_one_cluster(space):
     vectors = speech([2] * 200, np.arange(200) % 8)[0]
     found = cluster(space, vectors, None, DEFAULT)

@@ -46,6 +46,8 @@ class JointInference:
             raise PmerError(f"adaptation must be from 0 to below 1, not {settings.adaptation}")
         self.model, self._vectors, self._settings = model, vectors, settings
         self._network, self._workers = model.network or shipped_network(), workers or Workers(1)
+        if len(self._network.first) != len(shipped_network().first):
+            raise PmerError("this model is from a development version of pmer: train it again")
         self._speakers = np.full(len(vectors), -1)
         if speakers is not None:
             self._speakers[speakers != ""] = renumber(speakers[speakers != ""])
