@@ -44,7 +44,7 @@ def regress(
     rows -= centre
     rows *= roots
     # How much of some random slopes the regression recovers is the sum of the rows' leverages.
-    probes = np.random.default_rng(0).choice(np.float32([-1, 1]), (rows.shape[1], _PROBES))
+    probes = np.random.default_rng(0).choice([-1, 1], (rows.shape[1], _PROBES)).astype(np.float32)
     targets = np.hstack([(one_hot(classes) - 1 / count) * roots, rows @ probes])
     targets = np.pad(targets, [(0, len(steady)), (0, 0)])
     slopes, recovered = np.hsplit(ridge(stacked, targets, penalty * mean_square(rows)), [count])
