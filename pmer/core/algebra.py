@@ -28,9 +28,14 @@ def group_means(rows: Array, groups: Array) -> Array:
     return group_sums(rows, groups, len(sizes)) / sizes[:, None].astype(rows.dtype)
 
 
+def group_residuals(rows: Array, groups: Array) -> Array:
+    """Each row less the mean of its group, for groups numbered as in `group_means`."""
+    return rows - group_means(rows, groups)[groups]
+
+
 def scatter(rows: Array, groups: Array) -> Array:
     """The pooled covariance within the groups."""
-    residuals = rows - group_means(rows, groups)[groups]
+    residuals = group_residuals(rows, groups)
     return residuals.T @ residuals / max(len(rows) - groups.max() - 1, 1)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from pmer.arrays import Array
 from pmer.core.algebra import (
     group_means,
+    group_residuals,
     leading_axes,
     mean_square,
     renumber,
@@ -77,14 +78,14 @@ def search_voices(prints: Array, emotions: Array) -> Groupings:
     def step(points: Array, count: int) -> tuple[Groupings, Array]:
         """A grouping, and the points as it sharpens them."""
         voices = _reassign(points, cut(linkage(points), count))
-        own, moods = (each - group_means(each, voices)[voices] for each in (prints, emotions))
+        own, moods = group_residuals(prints, voices), group_residuals(emotions, voices)
         effects = ridge(moods, own, 3.0)
         calmed = prints - emotions @ effects
         points = unit_rows(calmed @ whitening(own - moods @ effects, shrinkage))
         # The gain in log likelihood is over cells of one voice and one emotion, so that nothing is
         # gained by parting a speaker's moods.
         cells = renumber(voices * emotions.shape[1] + classes)
-        within = calmed - group_means(calmed, cells)[cells]
+        within = group_residuals(calmed, cells)
         within *= np.sqrt(clips / max(clips - cells.max() - 1, 1))
         gain = np.log(whitening(within, shrinkage).diagonal() / whole).sum() / 5
         chance = voices.max() / clips

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.core.algebra import group_means, one_hot, principal_axes, renumber, whitening
+from pmer.core.algebra import (
+    group_means,
+    group_residuals,
+    one_hot,
+    principal_axes,
+    renumber,
+    whitening,
+)
 from pmer.speech.joint.network import shipped_network
 from pmer.speech.offsets import TrainingSet
 from pmer.speech.voice_search import search_voices
@@ -77,13 +84,13 @@ def _whitened(
     prints = rows[:, columns]
     if speakers.max() < 1:
         step = -(-len(rows) // _MOST_CLIPS)
-        residuals = (prints - group_means(prints, classes)[classes])[::step]
+        residuals = group_residuals(prints, classes)[::step]
         rough = residuals @ whitening(residuals, _OWN_SHRINKAGE)
         groupings = search_voices(rough, one_hot(classes[::step]))
         speakers = groupings.likeliest(shipped_network().voice_merit[1])
         prints = prints[::step]
     prints, speakers = prints[speakers >= 0], speakers[speakers >= 0]
-    residuals = prints - group_means(prints, speakers)[speakers]
+    residuals = group_residuals(prints, speakers)
     chance = speakers.max() / len(prints)
     if residuals.var(axis=0).sum() >= (1 - chance - _LEAST_BETWEEN) * prints.var(axis=0).sum():
         return None
@@ -95,7 +102,7 @@ def _voice_columns(rows: Array, classes: Array, speakers: Array, count: int) -> 
     """Those that speakers explain most of; without speakers, those that emotions explain least."""
     if rows.shape[1] <= count:
         return np.arange(rows.shape[1])
-    residuals = rows - group_means(rows, classes)[classes]
+    residuals = group_residuals(rows, classes)
     if speakers.max() > 0:
         known = renumber(speakers[speakers >= 0])
         residuals = group_means(residuals[speakers >= 0], known)[known]

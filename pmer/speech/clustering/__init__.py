@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.core.algebra import group_means, mean_square
+from pmer.core.algebra import group_residuals, mean_square
 from pmer.core.linkage import cut
 from pmer.errors import PmerError, UsageError, whole
 from pmer.io.rows import Rows
@@ -93,7 +93,7 @@ def cluster(
 
     _, first, sizes = np.unique(found.labels, return_index=True, return_counts=True)
     order = np.lexsort([first, -sizes])
-    residuals = clusterer.points - group_means(clusterer.points, found.labels)[found.labels]
+    residuals = group_residuals(clusterer.points, found.labels)
     distances = np.vecdot(residuals, residuals) / mean_square(residuals)
     return Clustering(
         np.argsort(order)[found.labels],

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.core.algebra import group_means, renumber
+from pmer.core.algebra import group_residuals, renumber
 from pmer.speech.joint.network import InferenceNetwork, shipped_network
 from pmer.speech.joint.regression import regress
 from pmer.speech.offsets import TrainingSet
@@ -62,18 +62,13 @@ def train_classifier(
         rows = scaling.apply(centred - _CENTRING * offsets)
         kept = mixed | (len(set(classes[mixed])) < len(data.names))
         # A corpus of one class has no contrasts, but shows what the scores should not follow.
-        steady = _less_means(rows[~kept], data.corpora[~kept])
+        steady = group_residuals(rows[~kept], renumber(data.corpora[~kept]))
         steady *= np.sqrt(worths[~kept, None] / weights[kept].mean())
         weights[data.speakers < 0] *= _ONE_CLASS_WEIGHT
         rows, cells = rows[kept], cells[kept]
         relative = regress(rows, classes[kept], weights[kept], penalty, steady)
     # Where each clip has a speaker id of its own, only the classes show what varies within them.
     cells = np.where(np.bincount(cells)[cells] > 1, cells, -1 - cells % len(data.names))
-    coherence = relative.coherence(_less_means(rows, cells))
+    coherence = relative.coherence(group_residuals(rows, renumber(cells)))
     heads = relative.slopes, absolute.slopes, absolute.bias, relative.centres, coherence
     return Classifier(data.names, data.mean, scaling, *heads, voice_space, shipped_network())
-
-
-def _less_means(rows: Array, groups: Array) -> Array:
-    groups = renumber(groups)
-    return rows - group_means(rows, groups)[groups] if len(rows) else rows
