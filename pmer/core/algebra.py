@@ -65,6 +65,13 @@ def one_hot(labels: Array) -> Array:
     return np.eye(labels.max() + 1)[labels]
 
 
+def contingency(first: Array, second: Array) -> Array:
+    """How many items have each pair of labels, both numbered from 0."""
+    counts = np.zeros((first.max() + 1, second.max() + 1))
+    np.add.at(counts, (first, second), 1)
+    return counts
+
+
 def renumber(labels: Array) -> Array:
     """Labels of any kind as 0, 1, … in sorted order."""
     return np.unique(labels, return_inverse=True)[1]

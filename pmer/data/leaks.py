@@ -6,6 +6,7 @@ from typing import NoReturn
 import numpy as np
 
 from pmer.arrays import Array
+from pmer.core.algebra import contingency, renumber
 from pmer.data.recordings import Recordings
 from pmer.errors import PmerError
 
@@ -21,8 +22,7 @@ def check_emotions_hidden(clips: Recordings) -> None:
         return
     distinct = 1 + (np.diff(np.sort(values, axis=0), axis=0) != 0).sum(0)
     for column in np.flatnonzero((distinct > 1) & (distinct <= len(rows) / 4)):
-        counts = np.zeros((distinct[column], len(firsts)))
-        np.add.at(counts, (np.unique(values[:, column], return_inverse=True)[1], emotions), 1)
+        counts = contingency(renumber(values[:, column]), emotions)
         errors, errors_without = (len(rows) - n.max(-1).sum() for n in (counts, counts.sum(0)))
         if errors <= 0.05 * errors_without or np.count_nonzero(counts) == len(firsts):
             _refuse(names[column], "emotion")

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from pmer.arrays import Array, blanks, texts
-from pmer.core.algebra import renumber
+from pmer.core.algebra import contingency, renumber
 from pmer.data.recordings import Recordings
 from pmer.data.sources import Pathlike
 from pmer.errors import DataError
@@ -151,8 +151,7 @@ class Collection(Clips):
 
 def _share_between(groups: Array, voices: Array) -> float:
     """How much likelier than others two clips of one voice are to share a group, from 0 to 1."""
-    counts = np.zeros((len(set(voices)), groups.max() + 1))
-    np.add.at(counts, (renumber(voices), groups), 1)
+    counts = contingency(renumber(voices), groups)
 
     def agreement(table: Array) -> float:
         pairs = np.sum(table.sum(axis=1) * (table.sum(axis=1) - 1))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.core.algebra import group_means, renumber
+from pmer.core.algebra import contingency, group_means, renumber
 from pmer.core.plda import number_classes
 from pmer.errors import PmerError
 
@@ -71,8 +71,7 @@ def _offsets(rows: Array, groups: Array, classes: Array) -> Array:
         return np.zeros(1, rows.dtype)
     groups = renumber(groups)
     means = group_means(rows, groups)
-    counts = np.zeros((len(means), classes.max() + 1), rows.dtype)
-    np.add.at(counts, (groups, classes), 1)
+    counts = contingency(groups, classes).astype(rows.dtype)
     mixes, shares = counts / counts.sum(axis=1, keepdims=True), (counts / counts.sum(axis=0)).T
     class_means = effects = group_means(rows, classes)
     for _ in range(3):

@@ -5,6 +5,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.stats import random_table
 
 from pmer.arrays import Array
+from pmer.core.algebra import contingency
 
 ELLIPSE_90 = -2 * np.log(0.1)  # the squared Mahalanobis radius that holds 90% in two dimensions
 
@@ -12,8 +13,7 @@ ELLIPSE_90 = -2 * np.log(0.1)  # the squared Mahalanobis radius that holds 90% i
 def matched_classes(truth: Array, labels: Array) -> Array:
     """Each item's class under the best one-to-one matching of clusters; empty if it has none."""
     classes, actual = np.unique(truth, return_inverse=True)
-    counts = np.zeros((labels.max() + 1, len(classes)))
-    np.add.at(counts, (labels, actual), 1)
+    counts = contingency(labels, actual)
     clusters, matches = linear_sum_assignment(counts, maximize=True)
     names = np.full(len(counts), "", object)
     names[clusters] = classes[matches]
