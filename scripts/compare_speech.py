@@ -76,9 +76,10 @@ def systems() -> dict[str, str]:
     centred = PAPER.changed({"plda.centre_speakers": True, "cluster.centre_speakers": "always"})
     ours = {name: load_settings(name) for name in ("baseline", "paper", "default", "encoder")}
     summaries = _features(ours["encoder"].speech_features).summaries[:]
+    statistics = _features(replace(DEFAULT.speech_features, encoder="")).summaries.width
     ready = {
         "eGeMAPS": baselines.egemaps(_dataset().recordings, Cache.of_user()),
-        "Encoder's embedding": summaries[:, : -_features(DEFAULT.speech_features).summaries.width],
+        "Encoder's embedding": summaries[:, :-statistics],
     }
     tables = {}
     for known in (False, True):
@@ -98,6 +99,7 @@ def ablations() -> dict[str, str]:
     """`default` without one ingredient at a time."""
     changes: dict[str, dict[str, Any]] = {
         "Nothing": {},
+        "The student": {"speech_features.encoder": ""},
         "The summary": {"speech_features.statistics": False},
         "The supervector": {"ubm.components": 0},
         "Centring the training speakers": {"plda.centre_speakers": False},

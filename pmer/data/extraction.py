@@ -12,7 +12,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.core.encoder import identity
+from pmer.core.encoder import STUDENT, identity
 from pmer.data.feature_table import Clip, Features, FeatureTable, collect
 from pmer.data.recordings import Recordings
 from pmer.errors import DataError, PmerError
@@ -101,8 +101,8 @@ def extract_features(
     fresh = not all(job.key and cache.has(job.key) for job in chain.from_iterable(shards))
     if fresh:
         extractor.warm_up()
-    # A network's session must not be forked.
-    workers, threads = workers if fresh else Workers(1), bool(extractor.encoder)
+    # A pretrained network's session must not be forked.
+    workers, threads = workers if fresh else Workers(1), extractor.encoder not in ("", STUDENT)
 
     def clips() -> Generator[Clip, None, None]:
         untrimmed = 0

@@ -112,5 +112,5 @@ def choose_model(model: AnyModel) -> tuple[AdaptedModel, list[str]]:
     """With a note, if another model stands in for the default."""
     loaded = model if isinstance(model, SpeechModel | AdaptedModel) else load(model)
     adapted = loaded if isinstance(loaded, AdaptedModel) else AdaptedModel.unadapted(loaded)
-    stands_in = not model and not adapted.base.training.settings.speech_features.encoder
+    stands_in = not model and adapted.base.training.config == "light"
     return adapted, [_STAND_IN] * stands_in

@@ -14,8 +14,9 @@ class SpeechFeatureSettings:
     silence_db: float = 35.0  # how far below
     prosody: bool = True  # add pitch and voice quality to the frames, and make the level relative
     statistics: bool = True  # summarise the clip's prosody and spectrum
-    encoder: str = ""  # hub name or folder of a pretrained network whose layers join the summary
-    encoder_layers: tuple[int, ...] = (1, 2, 3)  # counted from 1; none: the last
+    # A network whose layers join the summary: pmer's own student, a hub name, a folder, or none
+    encoder: str = "student"
+    encoder_layers: tuple[int, ...] = (1, 2, 3)  # from 1; none, and for the student: the last
 
 
 @dataclass(frozen=True)

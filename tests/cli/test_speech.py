@@ -239,7 +239,7 @@ def test_vectors_and_points_are_written_with_their_ids(clips, speech_model):
     pmer("speech", "embed", clips, "--model", "light", "-o", "v.npz")
     pmer("speech", "embed", clips, "--model", speech_model, "--space", "-o", "p.csv")
     with np.load("v.npz") as stored:
-        assert stored["vectors"].shape == (18, 825) and stored["ids"][1] == "01"
+        assert stored["vectors"].shape == (18, 768 + 825) and stored["ids"][1] == "01"
     points = np.array([[*row.values()][1:] for row in read_csv("p.csv")], float)
     assert points.shape == (18, 5) and np.all(points[1::3].argmax(1) == 0)  # angry
 

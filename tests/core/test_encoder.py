@@ -59,7 +59,7 @@ def test_any_length(count):
 
 
 def test_it_joins_the_speech_summary():
-    plain = extract(noise(RATE), SpeechFeatureSettings()).summary
+    plain = extract(noise(RATE), SpeechFeatureSettings(encoder="")).summary
     joined = extract(noise(RATE), SpeechFeatureSettings(encoder=TINY)).summary
     assert len(joined) == len(plain) + 3 * 2 * WIDTH
 

@@ -7,7 +7,7 @@ from pmer.errors import PmerError
 from pmer.speech.features import RATE, extract
 from pmer.speech.settings import SpeechFeatureSettings
 
-PLAIN = {"prosody": False, "statistics": False}
+PLAIN = {"prosody": False, "statistics": False, "encoder": ""}
 
 
 def coloured_noise(count=5 * RATE):

@@ -8,13 +8,15 @@ from functools import cache
 import numpy as np
 
 from pmer.arrays import Array
+from pmer.core.encoder.spectrogram import RATE
+from pmer.core.encoder.student import STUDENT, Student
 from pmer.core.encoder.torch_network import TorchNetwork
 from pmer.core.encoder.weights import EncoderUnavailable, fetch, identity, locate
-from pmer.core.encoder.whisper import RATE, Whisper
+from pmer.core.encoder.whisper import Whisper
 from pmer.errors import PmerError
 from pmer.io.cache import file_state
 
-__all__ = ["RATE", "EncoderUnavailable", "embed", "fetch", "identity"]
+__all__ = ["RATE", "STUDENT", "EncoderUnavailable", "embed", "fetch", "identity"]
 
 _LONGEST_PIECE = 30 * RATE  # all that Whisper's position table covers
 _SHORTEST_PIECE = RATE // 10
@@ -26,9 +28,9 @@ Network = Callable[[Array], Array]  # from samples to layers × frames × width
 def embed(samples: Array, model: str, layers: Sequence[int] = (), *, int8: bool = False) -> Array:
     """Mean and deviation over time of each chosen layer, end to end, in float32.
 
-    `samples` are mono at 16 kHz, of any length. `model` is a hub name or a folder: Whisper, or a
-    network on raw samples such as wav2vec 2.0. Layers count from 1; none means the last. With
-    `int8`, Whisper's products are rounded on a CPU, and take under half the time.
+    `samples` are mono at 16 kHz, of any length. `model` is the student, or a hub name or a folder:
+    Whisper, or a network on raw samples such as wav2vec 2.0. Their layers count from 1; none means
+    the last. With `int8`, Whisper's products are rounded on a CPU, and take under half the time.
     """
     with _LOADING:
         network = _load(model, tuple(layers), int8, file_state(f"{model}/model.safetensors"))
@@ -46,6 +48,8 @@ def embed(samples: Array, model: str, layers: Sequence[int] = (), *, int8: bool 
 
 @cache
 def _load(name: str, layers: tuple[int, ...], int8: bool, folder_state: str) -> Network:
+    if name == STUDENT:
+        return Student()
     try:
         config = json.loads(locate(name, "config.json").read_bytes())
         is_whisper = config["model_type"] == "whisper"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pmer.arrays import Array
-from pmer.core.encoder.whisper import RATE
+from pmer.core.encoder.spectrogram import RATE
 from pmer.errors import PmerError
 
 

@@ -4,6 +4,7 @@ import hashlib
 import logging
 from pathlib import Path
 
+from pmer.core.encoder import student
 from pmer.errors import PmerError
 from pmer.io.cache import Cache, file_state
 
@@ -40,6 +41,8 @@ def locate(name: str, file: str) -> Path:
 
 def fetch(name: str) -> Path:
     """The weights, with their config at hand. Only safetensors: a pickle could run code."""
+    if name == student.STUDENT:
+        return student.WEIGHTS
     locate(name, "config.json")
     return locate(name, "model.safetensors")
 

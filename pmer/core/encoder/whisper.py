@@ -10,14 +10,10 @@ from typing import Any
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.core.fourier import rfft
-from pmer.core.framing import frame_view
+from pmer.core.encoder.spectrogram import spectrogram
 from pmer.errors import PmerError
 from pmer.io.cache import Cache, file_state
 
-RATE = 16000
-_FRAME, _HOP = 400, 160
-_WINDOW = np.hanning(_FRAME + 1)[:-1].astype(np.float32)
 _CONTRIB = "com.microsoft"
 _PROVIDERS = ("CUDAExecutionProvider", "CPUExecutionProvider")  # the first needs onnxruntime-gpu
 
@@ -46,11 +42,14 @@ class Whisper:
         if "AVX512_ICL" not in np.show_config("dicts")["SIMD Extensions"].get("found", ()):
             options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(graph, options, providers)
+        self._bands = config["num_mel_bins"]
 
     def __call__(self, samples: Array) -> Array:
-        """The chosen layers' states: layers × frames × width."""
-        frames = frame_view(np.pad(samples, _FRAME // 2, "reflect"), _FRAME, _HOP)[:-1]
-        return self._session.run(None, {"power": np.square(np.abs(rfft(frames * _WINDOW)))})[0]
+        return self.states(spectrogram(samples, self._bands))
+
+    def states(self, mel: Array) -> Array:
+        """Of the chosen layers: layers × frames × width."""
+        return self._session.run(None, {"mel": mel})[0]
 
 
 def _read(config: dict[str, Any], weights: Path, layers: Sequence[int], int8: bool) -> bytes:
@@ -71,15 +70,11 @@ def _read(config: dict[str, Any], weights: Path, layers: Sequence[int], int8: bo
 
 
 def _build(config: dict[str, Any], tensors: Tensors, layers: Sequence[int], int8: bool) -> bytes:
-    """The forward pass, from power spectra (frames × bins) on."""
+    """The forward pass, from the spectrogram on."""
     graph = _Graph(tensors, int8)
     add, constant = graph.add, graph.constant
 
-    mel = add("MatMul", "power", constant(_mel_filters(config["num_mel_bins"])))
-    bels = add("Div", add("Log", add("Max", mel, constant(1e-10))), constant(np.log(10)))
-    bels = add("Max", bels, add("Sub", add("ReduceMax", bels), constant(8)))
-    hidden = add("Div", add("Add", bels, constant(4)), constant(4))
-    hidden = add("Gelu", graph.convolution(hidden, "conv1", stride=1))
+    hidden = add("Gelu", graph.convolution("mel", "conv1", stride=1))
     hidden = add("Gelu", graph.convolution(hidden, "conv2", stride=2))
     positions, count = constant(tensors("embed_positions.weight")), add("Shape", hidden, end=1)
     hidden = add("Add", hidden, add("Slice", positions, constant([0], "i8"), count))
@@ -97,7 +92,7 @@ def _build(config: dict[str, Any], tensors: Tensors, layers: Sequence[int], int8
         states.append(hidden)
     if max(layers) == config["encoder_layers"]:
         states[-1] = graph.normalised(hidden, "layer_norm")
-    return graph.serialised("power", add("Concat", *(states[layer] for layer in layers), axis=0))
+    return graph.serialised("mel", add("Concat", *(states[layer] for layer in layers), axis=0))
 
 
 class _Graph:
@@ -153,17 +148,7 @@ class _Graph:
     def serialised(self, source: str, result: str) -> bytes:
         helper, graph = self._onnx.helper, self._graph
         graph.name = "whisper"
-        graph.input.append(helper.make_tensor_value_info(source, 1, ["frames", _FRAME // 2 + 1]))
+        graph.input.append(helper.make_tensor_value_info(source, 1, ["frames", "bands"]))
         graph.output.append(helper.make_tensor_value_info(result, 1, None))
         self._model.opset_import.extend(map(helper.make_opsetid, ("", _CONTRIB), (20, 1)))
         return self._model.SerializeToString()
-
-
-def _mel_filters(bands: int) -> Array:
-    """Bins × bands. Slaney's mels are linear up to 1 kHz, and each triangle has the same area."""
-    step = np.log(6.4) / 27
-    mels = np.linspace(0, 15 + np.log(RATE / 2000) / step, bands + 2)
-    edges = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp(step * (mels - 15)))
-    hertz = np.fft.rfftfreq(_FRAME, 1 / RATE)
-    triangles = [np.interp(hertz, edges[band : band + 3], [0, 1, 0]) for band in range(bands)]
-    return np.transpose(triangles) * 2 / (edges[2:] - edges[:-2])

@@ -1,0 +1,1 @@
+"""Fitting the student to Whisper's states, on speech without labels."""
