@@ -1,5 +1,5 @@
 # make emodb CONFIG=paper ARGS="--corpus DIR" runs one recipe.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 CONFIG ?= default
 BIN := .venv/bin
 RECIPES := $(patsubst recipes/%/run.sh,%,$(wildcard recipes/*/run.sh))
@@ -27,7 +27,7 @@ reproduce: setup
 
 # A forced BLAS kernel would slow every program unequally.
 benchmark: setup
-	-for peer in audioflux essentia fastcluster; do $(BIN)/pip install --quiet $$peer; done
+	-for peer in librosa audioflux essentia fastcluster; do $(BIN)/pip install --quiet $$peer; done
 	-$(BIN)/pip install --quiet --no-deps speechbrain
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m scripts.benchmark $(ARGS)
 

@@ -62,7 +62,7 @@ class Settings:
     trials: TrialSettings = field(default_factory=TrialSettings)
 
     @classmethod
-    def recorded(cls, name: str, values: Mapping[str, Any]) -> "Settings":
+    def recorded(cls, name: str, values: Mapping[str, Any]) -> Settings:
         """The settings that an archive records, whichever release wrote it.
 
         One that no longer exists is dropped. One that did not exist yet takes the value under
@@ -85,7 +85,7 @@ class Settings:
         del nested["name"]
         return _flatten(nested if sections is None else {name: nested[name] for name in sections})
 
-    def changed(self, changes: Mapping[str, Any], origin: str = "settings") -> "Settings":
+    def changed(self, changes: Mapping[str, Any], origin: str = "settings") -> Settings:
         """A copy with the given "section.key" values, each checked."""
         known, settings = self.flat(), self
         for key, value in changes.items():
@@ -101,7 +101,7 @@ class Settings:
             settings = replace(settings, **{section: owner}) if section else owner
         return settings
 
-    def overridden(self, assignments: Iterable[str], only: str = "") -> "Settings":
+    def overridden(self, assignments: Iterable[str], only: str = "") -> Settings:
         """A copy with "section.key=value" texts applied, if need be to `only` one section."""
         changes = {}
         for assignment in assignments:
@@ -117,7 +117,7 @@ class Settings:
         return self.changed(changes, "--set")
 
 
-def load_settings(config: "str | Path | Settings" = "default") -> Settings:
+def load_settings(config: str | Path | Settings = "default") -> Settings:
     """The settings of a named config or a TOML file, which may begin with `base = "NAME"`."""
     if isinstance(config, Settings):
         return config

@@ -108,14 +108,14 @@ class Experiment:
         curves[np.isnan(curves[..., LL]), COVERAGE] = np.nan  # a point has no ellipse
         return curves
 
-    def with_splits(self, splits: Iterable[Split]) -> "Experiment":
+    def with_splits(self, splits: Iterable[Split]) -> Experiment:
         return replace(self, dataset=replace(self.dataset, splits=tuple(splits)))
 
-    def with_values(self, values: Array) -> "Experiment":
+    def with_values(self, values: Array) -> Experiment:
         ratings = replace(self.ratings, values=values)
         return replace(self, dataset=replace(self.dataset, ratings=ratings))
 
-    def with_columns(self, columns: slice) -> "Experiment":
+    def with_columns(self, columns: slice) -> Experiment:
         clips = map(imported_clip, self.features.summaries[:][:, columns])
         features = collect(zip(self.features.ids, clips, strict=True), "vectors")
         return replace(self, features=features)

@@ -58,7 +58,7 @@ class Fold:
     emotions: Array
     speakers: Array
 
-    def only(self, rows: Array) -> "Fold":
+    def only(self, rows: Array) -> Fold:
         return Fold(
             self.space, self.settings, self.vectors[rows], self.emotions[rows], self.speakers[rows]
         )

@@ -54,7 +54,7 @@ class Corpora:
     workers: Workers
 
     @classmethod
-    def read(cls, request: Request) -> "Corpora":
+    def read(cls, request: Request) -> Corpora:
         songs, votes = emotify.read(request.folder("emotify"), None)
         film = rated_songs(*soundtracks.read(request.folder("soundtracks"), None))[0]
         table = Table(

@@ -111,7 +111,7 @@ def together(*decorators: Decorator) -> Decorator:
     return apply
 
 
-def settings_from(name: str | None, assignments: Iterable[str]) -> "Settings":
+def settings_from(name: str | None, assignments: Iterable[str]) -> Settings:
     from pmer.config import load_settings
 
     return load_settings(name or "default").overridden(assignments)
@@ -131,7 +131,7 @@ def read_inputs(
     others: Iterable[Path | str | None],
     commands: bool = False,
     as_corpora: bool = False,
-) -> "Recordings":
+) -> Recordings:
     """The recordings, once it is clear that no output is one of the inputs."""
     from pmer.data.sources import read_recordings
     from pmer.io.atomic import check_output

@@ -82,7 +82,7 @@ def label(output: Path, speaker_folders: bool, **given: Any) -> None:
     _serve(session, "Label", given["port"], given["browser"])
 
 
-def _serve(session: "Session[Any]", verb: str, port: int, browser: bool) -> None:
+def _serve(session: Session[Any], verb: str, port: int, browser: bool) -> None:
     import threading
     import webbrowser
 

@@ -209,13 +209,13 @@ def analyse(output: Path, force: bool, **given: Any) -> None:
 music.add_command(judging.rate)
 
 
-def _read(given: dict[str, Any], outputs: list[Path | None], others: list[Any]) -> "Recordings":
+def _read(given: dict[str, Any], outputs: list[Path | None], others: list[Any]) -> Recordings:
     return common.read_inputs(
         given["songs"], outputs, [given.get("ratings"), *others], given["allow_commands"]
     )
 
 
-def _model(songs: "Recordings", given: dict[str, Any]) -> "ListenerModel | Path | None":
+def _model(songs: Recordings, given: dict[str, Any]) -> ListenerModel | Path | None:
     from pmer import music as api
 
     if not given["ratings"]:

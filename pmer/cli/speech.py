@@ -200,8 +200,8 @@ speech.add_command(judging.label)
 
 
 def _read(
-    given: dict[str, Any], output: Path, kind: "OutputKind | None", force: bool
-) -> tuple["Recordings", dict[str, Any]]:
+    given: dict[str, Any], output: Path, kind: OutputKind | None, force: bool
+) -> tuple[Recordings, dict[str, Any]]:
     """The recordings and the jobs' options, once it is clear that every output may be written."""
     from pmer.data.labels import folder_labels
     from pmer.io.outputs import PAGE
@@ -222,7 +222,7 @@ def _read(
     return clips, options | {"speakers": speakers}
 
 
-def _export(found: "Exportable", given: dict[str, Any], force: bool) -> None:
+def _export(found: Exportable, given: dict[str, Any], force: bool) -> None:
     for note in found.notes:
         click.echo(note, err=True)
     for name in filter(given.get, _EXPORTS):

@@ -47,7 +47,7 @@ def _stage_options(command: Callable[..., None]) -> Any:
 def _stage(name: str, module: str, arguments: str, summary: str) -> click.Command:
     names = arguments.split()
 
-    def run(options: "Options", **paths: Path) -> None:
+    def run(options: Options, **paths: Path) -> None:
         stage = import_module(f"pmer.experiments.stages.{module}")
         common.finish("", stage.run(*(paths[each] for each in names), options) or {})
 
@@ -73,7 +73,7 @@ def prepare(
     data: Path,
     allow_commands: bool,
     refuse_overlap: bool,
-    options: "Options",
+    options: Options,
     **request: Any,
 ) -> None:
     """Stage 0: list a corpus and split it.
@@ -97,7 +97,7 @@ def prepare(
     "--allow-overlap", is_flag=True, help="Score a test set that overlaps the training set."
 )
 @_stage_options
-def score(archives: tuple[Path, ...], results: Path, options: "Options", **request: Any) -> None:
+def score(archives: tuple[Path, ...], results: Path, options: Options, **request: Any) -> None:
     """Stage 7: score clusters or predictions.
 
     ARCHIVES are those of the earlier stages, in any order. Tables of the items and splits are

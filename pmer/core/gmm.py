@@ -23,7 +23,7 @@ class Statistics:
     sums: Array  # components × (2 dimensions + 1)
     log_likelihood: float
 
-    def __add__(self, other: "Statistics") -> "Statistics":
+    def __add__(self, other: Statistics) -> Statistics:
         return Statistics(self.sums + other.sums, self.log_likelihood + other.log_likelihood)
 
     @property
@@ -91,7 +91,7 @@ class Gmm:
             sums += odds @ terms.T
         return Statistics(sums[:, : 2 * len(self.centre) + 1], log_likelihood)
 
-    def maximise(self, statistics: Statistics) -> "Gmm":
+    def maximise(self, statistics: Statistics) -> Gmm:
         """The M step. A component that no frame chose stays where it was."""
         counts = statistics.counts
         moments = statistics.sums[:, :-1] / np.maximum(counts, 1e-6)[:, None]

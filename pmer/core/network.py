@@ -35,7 +35,7 @@ class Network:
 
     @staticmethod
     @cache
-    def load(path: Path) -> "Network":
+    def load(path: Path) -> Network:
         with np.load(path) as stored:
             layers = [stored[name].astype(np.float32) for name in stored.files]
         return Network(layers, crc32(path.read_bytes()))

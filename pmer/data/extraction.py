@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,11 +24,8 @@ _TRIM_EVERY_BYTES = 2**24
 _ENTRY = struct.Struct("<16sdII")  # a cached clip: digest, seconds, frames, their width
 
 
-Own = TypeVar("Own")
-
-
 @dataclass(frozen=True)
-class Extractor(Generic[Own]):
+class Extractor[Own]:
     """A front end. What a released version makes of a sound never changes."""
 
     name: str
@@ -104,7 +101,7 @@ def extract_features(
     # A pretrained network's session must not be forked.
     workers, threads = workers if fresh else Workers(1), extractor.encoder not in ("", STUDENT)
 
-    def clips() -> Generator[Clip, None, None]:
+    def clips() -> Generator[Clip]:
         untrimmed = 0
         for shard in workers.map(
             partial(_clips, extractor, cache), shards, "Features", threads=threads

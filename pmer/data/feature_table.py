@@ -105,7 +105,7 @@ class FeatureTable:
             return self.summaries[:]
         return np.array([summarise_frames(frames) for frames in self.each_clips_frames()])
 
-    def take(self, rows: Array) -> "FeatureTable":
+    def take(self, rows: Array) -> FeatureTable:
         if len(rows) == len(self.ids) and np.array_equal(rows, np.arange(len(rows))):
             return self
         return replace(
@@ -128,7 +128,7 @@ class FeatureTable:
                 Clip(None if error else features, self.digests[row], self.seconds[row], error),
             )
 
-    def conform(self, wanted: Signature) -> "FeatureTable":
+    def conform(self, wanted: Signature) -> FeatureTable:
         """These features with their columns in the model's order, or a refusal."""
         own = self.signature
         wanted.check_source(own.source)

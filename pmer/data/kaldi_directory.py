@@ -168,7 +168,7 @@ def _read_segments(
         try:
             recording, first, last, *side = value.split()
             start, end, channel = float(first), float(last), channel_number(" ".join(side), where)
-        except (ValueError, PmerError):
+        except ValueError, PmerError:
             recording, start, end, channel = "", math.nan, math.nan, MIXED
         spans[name] = recording, start, math.nan if end == -1 else end, channel
         if not 0 <= start < math.inf or not (start < end < math.inf or end == -1):

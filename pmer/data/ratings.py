@@ -47,7 +47,7 @@ class Ratings:
     values: Array  # ratings × (valence, arousal), on −1…1
 
     @classmethod
-    def averaged(cls, songs: Array, listeners: Array, values: Array) -> "Ratings":
+    def averaged(cls, songs: Array, listeners: Array, values: Array) -> Ratings:
         """One rating for each listener and song, sorted by both.
 
         Ratings that name no listener may be different people's, so all of them stay.
@@ -61,7 +61,7 @@ class Ratings:
         return cls(songs[starts], names[who[starts]], means)
 
     @classmethod
-    def of(cls, rows: Sequence[Rating], songs: Array) -> "Ratings":
+    def of(cls, rows: Sequence[Rating], songs: Array) -> Ratings:
         return cls.averaged(songs, texts(row.listener for row in rows), values_of(rows))
 
 
@@ -163,7 +163,7 @@ def to_unit(value: float, scale: Scale, what: str) -> float:
 def _checked_scale(scale: Any) -> Scale:
     try:
         low, high = map(float, scale)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise UsageError(f"the scale must be (low, high), not {scale!r}") from None
     if not -np.inf < low < high < np.inf:
         raise UsageError(f"the scale must run from low to high, not {low:g} to {high:g}")
@@ -197,7 +197,7 @@ def _from_memory(source: Iterable[Sequence], scale: Scale | None) -> list[Rating
                 song, *pair = () if isinstance(row, str) else row[:3]
                 valence, arousal = (to_unit(float(value), scale, where) for value in pair)
                 (listener,) = [*row[3:]] or [""]
-            except (TypeError, ValueError, KeyError):
+            except TypeError, ValueError, KeyError:
                 raise PmerError(f"{where} is not (song, valence, arousal[, listener])") from None
             rows.append(Rating(as_text(song), valence, arousal, as_text(listener), where=where))
     problems.raise_any()

@@ -43,7 +43,7 @@ class Recordings:
     @classmethod
     def of(
         cls, ids: Iterable[str], imported: FeatureTable | None = None, **columns: Sequence[Any]
-    ) -> "Recordings":
+    ) -> Recordings:
         """Sorted by id, so that the order of the input changes no result."""
         names = texts(ids)
         given = {name: np.fromiter(values, object) for name, values in columns.items()}
@@ -85,11 +85,11 @@ class Recordings:
             each.name: getattr(self, each.name) for each in fields(self) if each.name != "imported"
         }
 
-    def take(self, rows: Array) -> "Recordings":
+    def take(self, rows: Array) -> Recordings:
         taken = {name: values[rows] for name, values in self.columns().items()}
         return Recordings(**taken, imported=self.imported and self.imported.take(rows))
 
-    def as_corpus(self, name: str) -> "Recordings":
+    def as_corpus(self, name: str) -> Recordings:
         """With ids and speakers that no other corpus shares."""
         corpora = np.where(self.corpora == "", name, self.corpora)
         return replace(self, ids=f"{name}/" + self.ids, corpora=corpora)

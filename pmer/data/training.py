@@ -30,7 +30,7 @@ class Training:
     @classmethod
     def of(
         cls, settings: Settings, sections: Iterable[str], features: FeatureTable, labels: object
-    ) -> "Training":
+    ) -> Training:
         skipped = features.skipped()
         return cls(
             settings.name,

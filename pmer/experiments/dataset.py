@@ -79,7 +79,7 @@ class Dataset:
     notes: tuple[str, ...] = ()  # what must be said beside every figure
     copies: Array | None = None  # for each recording, the first that is the same sound
 
-    def for_task(self, task: Task) -> "Dataset":
+    def for_task(self, task: Task) -> Dataset:
         if task != self.task:
             raise PmerError(f"this stage is for {task}, and {self.name} is a {self.task} data set")
         return self

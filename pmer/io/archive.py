@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, TypeVar, get_args, get_type_hints
+from typing import Any, ClassVar, Protocol, get_args, get_type_hints
 
 import h5py
 import numpy as np
@@ -26,9 +26,6 @@ _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 class Storable(Protocol):
     KIND: ClassVar[str]
-
-
-Content = TypeVar("Content", bound=Storable)
 
 
 class DamagedArchive(PmerError):
@@ -86,7 +83,7 @@ def read_header(path: Path) -> Header:
         return header
 
 
-def load(path: Path, *kinds: type[Content]) -> tuple[Content, Header]:
+def load[Content: Storable](path: Path, *kinds: type[Content]) -> tuple[Content, Header]:
     """The content, which must be of one of the given classes, with every checksum verified."""
     with _opened(path) as (source, archive, header):
         for kind in kinds:

@@ -27,7 +27,7 @@ def file_state(path: str) -> str:
     """Changes whenever the file does, even if its size and modification time are put back."""
     try:
         state = os.stat(path)  # noqa: PTH116 (called for every file of a corpus)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         archive, offset = split_offset(path)
         if archive != path:
             return f"{file_state(archive)} {offset}"
@@ -43,7 +43,7 @@ class Cache:
     cap_bytes: float = float("inf")
 
     @classmethod
-    def of_user(cls) -> "Cache":
+    def of_user(cls) -> Cache:
         cap = os.environ.get("PMER_CACHE_MB", str(DEFAULT_CAP_MB))
         if not cap.isdecimal():
             raise PmerError(f"PMER_CACHE_MB must be a whole number, not {cap!r}")

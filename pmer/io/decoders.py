@@ -67,7 +67,7 @@ class FfmpegDecoder:
         self._track = track = survey(path, beyond_header)
         self.rate, self.channels, self.exact = track.rate, track.channels, track.continuous
         self.length = round(track.seconds * track.rate)
-        self._running: Generator[Array, None, None] | None = None
+        self._running: Generator[Array] | None = None
 
     def blocks(self, first: int) -> Iterator[Array]:
         self.close()
@@ -78,7 +78,7 @@ class FfmpegDecoder:
         if self._running:
             self._running.close()
 
-    def _decode(self, first: int, early: float = 1) -> Generator[Array, None, None]:
+    def _decode(self, first: int, early: float = 1) -> Generator[Array]:
         """A seek lands `early` seconds ahead, for the codec to settle."""
         import av
 

@@ -110,7 +110,7 @@ def _read_array(file: BufferedReader, where: str) -> Array:
         if head[:2] == b"\0B" and head[2:] in _BINARY_TYPES:
             return read_matrix_or_vector(file)
         return _read_text_array(file)
-    except (AssertionError, ValueError, struct.error, MemoryError, OverflowError):
+    except AssertionError, ValueError, struct.error, MemoryError, OverflowError:
         raise PmerError(f"{where}: not a whole Kaldi matrix or vector of numbers") from None
 
 

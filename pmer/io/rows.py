@@ -84,7 +84,7 @@ class Rows:
     def __len__(self) -> int:
         return self.count
 
-    def take(self, rows: Array) -> "Rows":
+    def take(self, rows: Array) -> Rows:
         index = np.asarray(rows if self.index is None else self.index[rows], np.int64)
         return replace(self, count=len(index), index=index)
 

@@ -62,7 +62,7 @@ def _workbook(path: Path) -> dict[str, Sheet]:
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in shown}
         cells = {name: sheet.to_python(skip_empty_area=False) for name, sheet in sheets.items()}
-    except (KeyboardInterrupt, MemoryError):
+    except KeyboardInterrupt, MemoryError:
         raise
     except BaseException as error:  # a panic in Rust is no Exception
         raise PmerError(f"cannot read the workbook {path}: {error}") from None

@@ -20,10 +20,10 @@ class GivenRatings:
     values: Array  # ratings × (valence, arousal)
     encoded: Array
 
-    def take(self, rows: Array) -> "GivenRatings":
+    def take(self, rows: Array) -> GivenRatings:
         return GivenRatings(*(getattr(self, each.name)[rows] for each in fields(self)))
 
-    def of(self, listener: str) -> "GivenRatings":
+    def of(self, listener: str) -> GivenRatings:
         return self.take(np.flatnonzero(self.listeners == listener))
 
     def keys(self) -> Iterator[tuple[str, str]]:
@@ -39,13 +39,13 @@ class GivenRatings:
         pairs = zip(self.keys(), self.values.tolist(), strict=True)
         return [f"{who} {song} {v:.4f} {a:.4f}" for (who, song), (v, a) in pairs]
 
-    def joined(self, newer: "GivenRatings") -> "GivenRatings":
+    def joined(self, newer: GivenRatings) -> GivenRatings:
         parts = [each for each in (self, newer) if len(each.songs)] or [self]
         return GivenRatings(
             *(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(self))
         )
 
-    def latest(self) -> "GivenRatings":
+    def latest(self) -> GivenRatings:
         """The last rating for each key, sorted."""
         last = {key: row for row, key in enumerate(self.keys())}
         return self.take(np.array([last[key] for key in sorted(last)], np.intp))

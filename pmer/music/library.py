@@ -36,7 +36,7 @@ class Library:
     seconds: Array
 
     @classmethod
-    def of(cls, songs: Recordings, model: ListenerModel, workers: Workers) -> "Library":
+    def of(cls, songs: Recordings, model: ListenerModel, workers: Workers) -> Library:
         features, own = model.base.features_of(songs, workers), model.base.songs
         usable = features.usable
         inputs = song_inputs(own.acoustic, features, np.flatnonzero(usable), workers)

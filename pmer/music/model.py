@@ -45,7 +45,7 @@ class MusicModel:
     @classmethod
     def fit(
         cls, songs: Recordings, ratings: Ratings, settings: Settings, workers: Workers
-    ) -> "MusicModel":
+    ) -> MusicModel:
         """Stages 1 to 3 of a recipe run these same steps on each split."""
         features = extract_features(songs, extractor(settings.music_features), workers)
         rows = np.flatnonzero(features.usable)
@@ -87,7 +87,7 @@ class ListenerModel:
     replaced: tuple[str, ...] = ()  # the `stamps` of ratings that later ones have replaced
 
     @classmethod
-    def unadapted(cls, base: MusicModel) -> "ListenerModel":
+    def unadapted(cls, base: MusicModel) -> ListenerModel:
         none = GivenRatings(blanks(0), blanks(0), blanks(0), np.zeros((0, 2)), np.zeros((0, 0)))
         return cls(base, base.training.settings.adaptation, none, texts([]), texts([]))
 
@@ -125,7 +125,7 @@ class ListenerModel:
         named = dict(zip(self.ratings.songs[rows[~marked]], rows[~marked], strict=True))
         return np.array([named.get(*pair) for pair in zip(names, found, strict=True)], np.intp)
 
-    def with_ratings(self, newer: GivenRatings) -> "ListenerModel":
+    def with_ratings(self, newer: GivenRatings) -> ListenerModel:
         """In their order, each replaces its listener's earlier rating of the same song.
 
         A converted song has a new fingerprint, but keeps its name and sounds much the same.
@@ -151,7 +151,7 @@ class ListenerModel:
                 model = self._succeeding(archive.load(path, ListenerModel)[0], path)
             self.base.training.save(path, model, force)
 
-    def _succeeding(self, held: "ListenerModel", path: Path) -> "ListenerModel":
+    def _succeeding(self, held: ListenerModel, path: Path) -> ListenerModel:
         """This model, aware of the ratings in `held` that it replaces."""
         own, theirs, keys = {*self.ratings.stamps()}, held.ratings.stamps(), {*self.ratings.keys()}
         pairs = zip(held.ratings.keys(), theirs, strict=True)

@@ -18,7 +18,7 @@ class TrainingRatings:
     listener: Array | None  # None for mean ratings
     values: Array  # N × 2, on −1…1
 
-    def take(self, rows: Array) -> "TrainingRatings":
+    def take(self, rows: Array) -> TrainingRatings:
         """With the same numbers, of which some may then be unused."""
         listener = None if self.listener is None else self.listener[rows]
         return TrainingRatings(self.song[rows], listener, self.values[rows])

@@ -23,7 +23,7 @@ _MERGES_DRAWN = 150
 
 
 def write_clusters_page(
-    clusters: "Clusters", path: Path, *, force: bool = False, jobs: int | None = None
+    clusters: Clusters, path: Path, *, force: bool = False, jobs: int | None = None
 ) -> None:
     found, rows, hints = clusters.found, clusters.rows, clusters.hints
     points = np.pad(found.points[:, :2], ((0, 0), (0, max(0, 2 - found.points.shape[1]))))
@@ -46,7 +46,7 @@ def write_clusters_page(
 
 
 def write_emotions_page(
-    emotions: "Emotions", path: Path, *, force: bool = False, jobs: int | None = None
+    emotions: Emotions, path: Path, *, force: bool = False, jobs: int | None = None
 ) -> None:
     rows, names = emotions.rows, list(emotions.names)
     labels = np.array([names.index(name) for name in emotions.emotions[rows]], int)
@@ -69,7 +69,7 @@ def write_emotions_page(
 
 
 def write_moods_page(
-    moods: "Moods", path: Path, *, force: bool = False, jobs: int | None = None
+    moods: Moods, path: Path, *, force: bool = False, jobs: int | None = None
 ) -> None:
     usable = moods.errors == ""
     by_song = {
@@ -107,7 +107,7 @@ def write_moods_page(
     )
 
 
-def _mood(moods: "Moods", rows: Array) -> dict[str, Any]:
+def _mood(moods: Moods, rows: Array) -> dict[str, Any]:
     """One listener's entries for one song. In its course, a window without a mood has no point."""
     heard = moods.errors[rows] == ""
     mood: dict[str, Any] = {"point": plain(moods.mean[rows[heard]].mean(0, keepdims=True))[0]}
@@ -124,7 +124,7 @@ def _mood(moods: "Moods", rows: Array) -> dict[str, Any]:
 
 
 def _speech_values(
-    result: "Clusters | Emotions",
+    result: Clusters | Emotions,
     groups: list[dict[str, Any]],
     columns: dict[str, Array],
     page: Path,

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Generic
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,13 +11,13 @@ from pmer.arrays import Array
 from pmer.data.recordings import Recordings
 from pmer.errors import PmerError, UsageError
 from pmer.pages.sounds import excerpt
-from pmer.pages.store import Judgement, Row, Store
+from pmer.pages.store import Row, Store
 
 EXCERPT_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Step(Generic[Judgement]):
+class Step[Judgement]:
     """A change. Taking it gives the step that reverses it, so undo and redo are steps too."""
 
     name: str
@@ -27,7 +27,7 @@ class Step(Generic[Judgement]):
     expected: dict[int, list[Row[Judgement]]] = field(default_factory=dict)  # or it is left alone
 
 
-class Session(ABC, Generic[Judgement]):
+class Session[Judgement](ABC):
     """An item is what the page asks about; the page knows it by its number alone.
 
     Each action returns what the page should say.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from pmer.data.ratings import COLUMNS, OPTIONAL, Rating, Scale, parse_rating, require_scale
 from pmer.errors import PmerError
@@ -15,18 +15,17 @@ from pmer.io.atomic import editing, replacing
 from pmer.io.sheets import WORKBOOKS
 from pmer.io.tables import Repeats, Table, write_table
 
-Judgement = TypeVar("Judgement")
 _UNANSWERED = Rating("", math.nan, math.nan)
 _SCALE = ("scale_low", "scale_high")
 
 
 @dataclass(frozen=True)
-class Row(Generic[Judgement]):
+class Row[Judgement]:
     judgement: Judgement
     cells: dict[str, Any]  # the user's own columns too
 
 
-class Store(ABC, Generic[Judgement]):
+class Store[Judgement](ABC):
     """Every change reads the file anew, so rows that others add meanwhile are kept."""
 
     COLUMNS: tuple[str, ...]  # how a file that pmer wrote begins

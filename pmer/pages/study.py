@@ -1,7 +1,7 @@
 """A session for publishable ratings: a seeded order with hidden repeats, and no feedback."""
 
 import hashlib
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from pmer.errors import DataError, PmerError, UsageError
 from pmer.pages.rating import RatingSession
 from pmer.pages.store import RatingFile, Row
 from pmer.parallel import Workers
-
-Number = TypeVar("Number", int, float)
 
 
 class StudySession(RatingSession):
@@ -56,7 +54,9 @@ class StudySession(RatingSession):
             raise UsageError(f"{self._name(item)} was answered elsewhere, or is not yet due.")
         return f"Saved {name}."
 
-    def _setting(self, column: str, option: str, given: Number | None, default: Number) -> Number:
+    def _setting[Number: (int, float)](
+        self, column: str, option: str, given: Number | None, default: Number
+    ) -> Number:
         """A participant goes on as they began, and a new one as the last did."""
         rows = [row for row in self._rows if row.cells.get(column)]
         own = [row for row in rows if row.judgement.listener == self.listener]

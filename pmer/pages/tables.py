@@ -31,7 +31,7 @@ def as_text(results: Results) -> str:
     for title, grid in grids(results).items():
         widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
         lines += ["", title]
-        lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in grid]
+        lines += ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in grid]
     return "\n".join(lines)
 
 

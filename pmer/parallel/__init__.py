@@ -13,16 +13,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import lru_cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from pmer.errors import whole
 from pmer.parallel.processes import processes
-
-Shard = TypeVar("Shard")
-Result = TypeVar("Result")
 
 _LARGEST_BATCH = 128
 
@@ -46,7 +43,7 @@ class Workers:
     def __init__(self, count: int | None = None) -> None:
         self.count = whole(count, "jobs") or usable_cores()
 
-    def map(
+    def map[Shard, Result](
         self,
         function: Callable[[Shard], Result],
         shards: Sequence[Shard],
@@ -60,7 +57,7 @@ class Workers:
                 bar.update()
                 yield result
 
-    def map_in_batches(
+    def map_in_batches[Shard, Result](
         self, function: Callable[[Shard], Result], items: Sequence[Shard], label: str
     ) -> list[Result]:
         """For jobs that may be too small to send one at a time."""
@@ -69,11 +66,11 @@ class Workers:
         done = self.map(lambda batch: [*map(function, batch)], batches, label)
         return [result for batch in done for result in batch]
 
-    def call(self, function: Callable[[], Result]) -> Result:
+    def call[Result](self, function: Callable[[], Result]) -> Result:
         """Run one job where the data is."""
         return on_one_thread(function)
 
-    def _results(
+    def _results[Shard, Result](
         self, function: Callable[[Shard], Result], shards: Sequence[Shard], threads: bool
     ) -> Iterator[Result]:
         count = min(self.count, len(shards))
@@ -108,7 +105,7 @@ def open_workers(count: int | None = None, scheduler: str | None = None) -> Iter
         yield workers
 
 
-def in_order(
+def in_order[Shard, Result](
     submit: Callable[[Shard], Callable[[], Result]], shards: Iterable[Shard], count: int
 ) -> Iterator[Result]:
     """Keep only a few results waiting, so that memory does not grow with the corpus."""
@@ -125,7 +122,7 @@ def one_blas_thread() -> AbstractContextManager[Any]:
     return _controller(len(sys.modules)).limit(limits=1, user_api="blas")
 
 
-def on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
+def on_one_thread[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     with one_blas_thread():
         return function(*arguments)
 

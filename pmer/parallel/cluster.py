@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pmer.errors import PmerError, uninterrupted
-from pmer.parallel import Result, Shard, Workers, in_order, on_one_thread
+from pmer.parallel import Workers, in_order, on_one_thread
 
 _GRACE_SECONDS = 10  # in which a worker that Dask restarts is back
 _WAIT_MINUTES = 60
@@ -33,16 +33,16 @@ class DaskWorkers(Workers):
         except ValueError:
             raise PmerError("PMER_WAIT_MINUTES must be a number") from None
 
-    def call(self, function: Callable[[], Result]) -> Result:
+    def call[Result](self, function: Callable[[], Result]) -> Result:
         return self._submit(function)()
 
-    def _results(
+    def _results[Shard, Result](
         self, function: Callable[[Shard], Result], shards: Sequence[Shard], threads: bool
     ) -> Iterator[Result]:
         count = max(self.count, sum(self.client.nthreads().values()))
         return in_order(partial(self._submit, function), shards, count)
 
-    def _submit(self, function: Callable[..., Result], *shard: Any) -> Callable[[], Result]:
+    def _submit[Result](self, function: Callable[..., Result], *shard: Any) -> Callable[[], Result]:
         return partial(self._await, self.client.submit(on_one_thread, function, *shard, pure=False))
 
     def _await(self, future: Any) -> Any:
@@ -102,7 +102,7 @@ def open_cluster(scheduler: str, count: int | None) -> Iterator[DaskWorkers]:
             yield DaskWorkers(client, count, cluster)
         except KilledWorker as error:
             raise PmerError(f"a job kept killing its workers: {error}") from None
-        except (CancelledError, ConnectionError):
+        except CancelledError, ConnectionError:
             raise PmerError(f"the scheduler {scheduler} was lost") from None
 
 

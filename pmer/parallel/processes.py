@@ -38,7 +38,7 @@ def processes(
         try:
             pipe.send(message(number))
             result, error = pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise PmerError("a worker was killed, perhaps for lack of memory: lower --nj") from None
         finally:
             idle.put(pipe)

@@ -33,13 +33,13 @@ class GivenLabels:
     digests: Array  # of the samples, by which a clip is known under any name
     vectors: Array
 
-    def take(self, rows: Array) -> "GivenLabels":
+    def take(self, rows: Array) -> GivenLabels:
         return GivenLabels(*(getattr(self, each.name)[rows] for each in fields(self)))
 
     def keys(self) -> set[str]:
         return set(self.digests + " " + self.emotions)
 
-    def updated(self, newer: "GivenLabels") -> "GivenLabels":
+    def updated(self, newer: GivenLabels) -> GivenLabels:
         """A later label of a clip replaces an earlier one."""
         columns = ([getattr(part, each.name) for part in (self, newer)] for each in fields(self))
         both = GivenLabels(*map(np.concatenate, columns))
@@ -60,7 +60,7 @@ class AdaptedModel:
     skipped_causes: Array
 
     @classmethod
-    def unadapted(cls, base: SpeechModel) -> "AdaptedModel":
+    def unadapted(cls, base: SpeechModel) -> AdaptedModel:
         none, vectors = blanks(0), np.zeros((0, len(base.space.mean)), np.float32)
         return cls(base, GivenLabels(none, none, none, vectors), none, none, none)
 
@@ -68,7 +68,7 @@ class AdaptedModel:
     def skipped(self) -> dict[str, str]:
         return dict(zip(self.skipped_ids, self.skipped_causes, strict=True))
 
-    def with_labels(self, newer: GivenLabels, skipped: dict[str, str]) -> "AdaptedModel":
+    def with_labels(self, newer: GivenLabels, skipped: dict[str, str]) -> AdaptedModel:
         labels = self.labels.updated(newer)
         return replace(
             self,

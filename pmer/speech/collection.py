@@ -51,7 +51,7 @@ class Collection(Clips):
         turns: Pathlike | None = None,
         split_channels: bool = False,
         changes: Iterable[str] = (),
-    ) -> "Collection":
+    ) -> Collection:
         model, notes = choose_model(model)
         base = model.base
         settings = base.training.settings.overridden(changes, only="cluster").cluster

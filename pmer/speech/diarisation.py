@@ -41,7 +41,7 @@ class Track:
     arousal: Array  # its mean is near 0 over calm speech, and near 1 over a raised voice
 
     @classmethod
-    def of(cls, blocks: Iterable[Array]) -> "Track":
+    def of(cls, blocks: Iterable[Array]) -> Track:
         network = Network.load(VOICE_NETWORK)
         parts = [(np.zeros((0, 3), "f4"), np.zeros(0, "f4"), network.layers[-1][:0].astype("f2"))]
         for mel, own in mel_passages(blocks):

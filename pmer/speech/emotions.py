@@ -28,7 +28,7 @@ class Emotions(Exportable):
     given: Array  # true where the user's own label stands
 
     @classmethod
-    def of(cls, clips: Clips, found: Posterior, given: Array, classes: Array) -> "Emotions":
+    def of(cls, clips: Clips, found: Posterior, given: Array, classes: Array) -> Emotions:
         places = np.array([*map(place_of, found.names)])
         # A word without a place lies among the model's classes that its clips resemble.
         mixes, own = found.columns.clip(min=0).T, np.array([*map(place_of, classes)])

@@ -37,7 +37,7 @@ class SpeechModel:
     takes_speech_only: bool = False  # it skips music and noise
 
     @classmethod
-    def fit(cls, clips: Recordings, settings: Settings, workers: Workers) -> "SpeechModel":
+    def fit(cls, clips: Recordings, settings: Settings, workers: Workers) -> SpeechModel:
         """Stages 1 to 5 of a recipe run these same steps on each split."""
         features = extract_features(clips, extractor(settings.speech_features), workers)
         rows = np.flatnonzero(features.usable)
@@ -81,7 +81,7 @@ class Utterances:
         ubm: Gmm | None,
         settings: Settings,
         workers: Workers,
-    ) -> "Utterances":
+    ) -> Utterances:
         vectors = utterance_vectors(ubm, features, rows, settings, workers)
         return cls(
             vectors,
@@ -90,7 +90,7 @@ class Utterances:
             *(each[rows] for each in (clips.ids, clips.emotions, clips.voices, clips.corpora)),
         )
 
-    def take(self, rows: Array) -> "Utterances":
+    def take(self, rows: Array) -> Utterances:
         labels = (each[rows] for each in (self.ids, self.emotions, self.speakers, self.corpora))
         return Utterances(self.vectors.take(rows), self.summary_size, self.from_audio, *labels)
 

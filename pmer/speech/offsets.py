@@ -26,7 +26,7 @@ class TrainingSet:
     @classmethod
     def of(
         cls, vectors: Array, classes: Array, speakers: Array | None, corpora: Array | None
-    ) -> "TrainingSet":
+    ) -> TrainingSet:
         """An empty speaker is unknown. A speaker's id belongs to its corpus."""
         vectors = np.asarray(vectors, np.float32)
         if not np.isfinite(vectors).all():

@@ -36,7 +36,7 @@ class Groupings(NamedTuple):
     cues: Array  # groupings × cues
 
     @classmethod
-    def one_voice(cls, clips: int) -> "Groupings":
+    def one_voice(cls, clips: int) -> Groupings:
         return cls(np.zeros((1, clips), int), np.eye(1, _CUES))
 
     def likeliest(self, merit: Array) -> Array:

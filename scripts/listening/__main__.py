@@ -1,4 +1,4 @@
-"""python -m scripts.listening fit | measure. Needs torch, espeak-ng, and corpora in $PMER_DATA."""
+"""python -m scripts.listening fit | measure. Needs `.[refit]`, espeak-ng and $PMER_DATA."""
 
 from pathlib import Path
 

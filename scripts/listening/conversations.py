@@ -14,10 +14,10 @@ from pmer.core.algebra import one_hot, renumber
 from pmer.core.network import RATE, STEP
 from pmer.data.folders import audio_files
 from pmer.data.recordings import Recordings
-from pmer.experiments.conversations import Conversation, conversation, overlaps
 from pmer.experiments.corpora import emodb, nemo, ravdess
 from pmer.io.audio import Audio
 from pmer.speech.diarisation import Track, find_turns_in
+from scripts.listening.joining import Conversation, conversation, overlaps
 from scripts.listening.sounds import files, is_held_out
 
 _READERS = {"emodb": emodb.read, "nemo_whole": nemo.read, "ravdess": ravdess.read}

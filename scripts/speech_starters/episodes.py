@@ -31,7 +31,7 @@ def episodes(folder: Folder, voice_merit: Array, rng: Generator) -> Iterator[Epi
     ids = np.full(len(truth), -1), speakers, speakers * len(neutral) + truth
     given = ids[rng.choice(3, p=_ID_ODDS)]
     context = Context.of(folder.model, folder.vectors, given, ClusterSettings(), voice_merit)
-    for asked in ("nothing", "nothing", "count", rng.choice(["nothing", "labels"])):
+    for asked in ("nothing", "nothing", "count", str(rng.choice(["nothing", "labels"]))):
         yield _episode(redrawn(context, folder, rng), truth, neutral, asked, rng)
 
 

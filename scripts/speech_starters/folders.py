@@ -95,7 +95,7 @@ def with_emotions(natural: Pool, acted: Pool, neutral: int, rng: Generator) -> P
 def gaussian_folders(count: int, rng: Generator) -> Iterator[Folder]:
     """Other programs' vectors: any width, number of classes and degree of separation."""
     for _ in range(count // 4):
-        classes, width = rng.choice([2, 3, 4, 5, 8]), rng.choice([4, 10, 40, 150])
+        classes, width = rng.choice([2, 3, 4, 5, 8]), int(rng.choice([4, 10, 40, 150]))
         rank = classes if rng.random() < 0.7 else rng.integers(1, 3)
         means = rng.normal(size=(classes, rank)) @ rng.normal(size=(rank, width))
         means *= np.exp(rng.uniform(0.5, 2.8)) / np.sqrt(rank * width)
@@ -123,8 +123,8 @@ def _draw_clips(pool: Pool, neutral: Array, rng: Generator) -> tuple[Array, Arra
     size = rng.choice(_SIZES, p=_SIZE_ODDS) * rng.uniform(0.7, 1.4)
     if rng.random() < pool.odds_of_one_each:  # as in broadcasts, where a few speakers say the most
         weights = rng.lognormal(0, rng.uniform(0, 1.5), len(clips))[pool.speakers]
-        size = int(min(size, len(classes) / 2, _CLIPS_IN_ONE_MOOD * len(clips)))
-        rows = rng.choice(len(classes), size, False, weights / weights.sum())
+        count = int(min(size, len(classes) / 2, _CLIPS_IN_ONE_MOOD * len(clips)))
+        rows = rng.choice(len(classes), count, False, weights / weights.sum())
         return rows, rng.choice(len(shares), len(clips), p=shares)[pool.speakers[rows]], neutral
     while True:
         speakers = np.argsort(rng.exponential(size=len(clips)) / clips)

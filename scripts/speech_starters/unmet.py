@@ -17,7 +17,6 @@ from sklearn.metrics import roc_auc_score
 
 from pmer import Sound, speech
 from pmer.arrays import Array
-from pmer.experiments.conversations import RATE
 from pmer.experiments.scoring.metrics import accuracy, chance_levels
 from pmer.parallel import Workers
 from pmer.speech.clustering import Request, cluster
@@ -25,6 +24,7 @@ from pmer.speech.joint.classifier import Classifier
 from pmer.speech.joint.inference import JointInference
 from pmer.speech.settings import ClusterSettings
 from scripts.listening.conversations import talks
+from scripts.listening.joining import RATE
 from scripts.speech_starters import corpora
 from scripts.speech_starters.left_out import network_without
 from scripts.tables import command, table

@@ -6,7 +6,6 @@ import pytest
 from pmer.data.recordings import Recordings
 from pmer.data.sources import read_recordings
 from pmer.errors import UsageError
-from pmer.experiments.conversations import conversation
 from pmer.experiments.corpora import emodb, synthetic
 from pmer.io.audio import Sound
 from pmer.parallel import Workers
@@ -14,6 +13,7 @@ from pmer.speech import turns
 from pmer.speech.diarisation import Track, find_turns_in
 from pmer.speech.pauses import turns_of
 from pmer.speech.turns import find_turns
+from scripts.listening.joining import conversation
 from tests.support import REAL_DATA, voice, write, write_audio
 
 RATE = 16000

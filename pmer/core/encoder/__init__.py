@@ -54,7 +54,7 @@ def _load(name: str, layers: tuple[int, ...], int8: bool, folder_state: str) -> 
         config = json.loads(locate(name, "config.json").read_bytes())
         is_whisper = config["model_type"] == "whisper"
         depth = config["encoder_layers" if is_whisper else "num_hidden_layers"]
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         raise PmerError(f"cannot load the encoder {name!r}: its config names no layers") from None
     layers = layers or (depth,)
     if min(layers) < 1 or max(layers) > depth:

@@ -150,5 +150,7 @@ class _Graph:
         graph.name = "whisper"
         graph.input.append(helper.make_tensor_value_info(source, 1, ["frames", "bands"]))
         graph.output.append(helper.make_tensor_value_info(result, 1, None))
-        self._model.opset_import.extend(map(helper.make_opsetid, ("", _CONTRIB), (20, 1)))
+        self._model.opset_import.extend(
+            map(helper.make_opsetid, ("", _CONTRIB), (20, 1), strict=True)
+        )
         return self._model.SerializeToString()

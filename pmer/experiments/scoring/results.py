@@ -58,7 +58,7 @@ class Results:
                 for column, entry in columns.items():
                     yield (title, row, column), entry
 
-    def add_spread(self, repeats: Sequence["Results"]) -> None:
+    def add_spread(self, repeats: Sequence[Results]) -> None:
         """Give each cell its values under other seeds."""
         runs = [dict(run.cells()) for run in (self, *repeats)]
         for run in repeats:
@@ -80,12 +80,12 @@ class Results:
         outputs.RESULTS.write_text(path, text + "\n", force)
 
     @classmethod
-    def read(cls, path: Path) -> "Results":
+    def read(cls, path: Path) -> Results:
         try:
             text = path.read_text("utf-8")
             if re.match(outputs.RESULTS.signature, text):
                 return cls(**json.loads(text))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             pass
         raise PmerError(f"{path} is not a results.json that `pmer score` wrote")
 

@@ -136,7 +136,7 @@ class _ListenerTrial:
     test: Array
 
     @classmethod
-    def of(cls, episode: Episode, ratings: Ratings, encoded: Array) -> "_ListenerTrial":
+    def of(cls, episode: Episode, ratings: Ratings, encoded: Array) -> _ListenerTrial:
         pool, test = (encoded[ratings.songs[rows]] for rows in (episode.pool, episode.test))
         return cls(pool, ratings.values[episode.pool], test)
 

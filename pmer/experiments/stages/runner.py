@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pmer.config import Settings, load_settings
 from pmer.errors import PmerError
@@ -15,7 +15,6 @@ from pmer.io.atomic import check_output
 from pmer.io.rows import spooling_in
 from pmer.parallel import Workers
 
-Content = TypeVar("Content", bound=Storable)
 log = logging.getLogger("pmer")
 
 # The state of the audio files decides whether features are redone, and concerns no later stage.
@@ -38,7 +37,7 @@ class Stage:
         self._claims: dict[str, Path] = {}
         self._latest = Origin()
 
-    def read(self, path: Path, *kinds: type[Content]) -> Content:
+    def read[Content: Storable](self, path: Path, *kinds: type[Content]) -> Content:
         """Refuses an archive that was made from other versions of those read before it."""
         content, header = self.peek(path, *kinds)
         self._origins[path] = header.origin
@@ -56,7 +55,9 @@ class Stage:
         """Archives in any order, by their class."""
         return {type(content): content for content in (self.read(path, *kinds) for path in paths)}
 
-    def peek(self, path: Path, *kinds: type[Content]) -> tuple[Content, archive.Header]:
+    def peek[Content: Storable](
+        self, path: Path, *kinds: type[Content]
+    ) -> tuple[Content, archive.Header]:
         """Read an archive on only part of which the output depends."""
         check_output(self.output, [path])
         content, header = archive.load(path, *kinds)
@@ -81,7 +82,7 @@ class Stage:
                     )
         return settings
 
-    def write(
+    def write[Content: Storable](
         self, kind: type[Content], sections: Iterable[str], produce: Callable[[], Content]
     ) -> None:
         """Run `produce` and store its result, unless the output is up to date."""

@@ -72,7 +72,7 @@ class KernelBackground:
         taste = encoded[:, 2:] * np.sqrt(1 + _MISFIT_VARIANCE / self.taste_variance)
         return np.hstack([maplr.extend(encoded[:, :2]) @ np.linalg.cholesky(spread), taste])
 
-    def with_prior_of(self, donor: "KernelBackground") -> "KernelBackground":
+    def with_prior_of(self, donor: KernelBackground) -> KernelBackground:
         """This regression with the donor's listeners, whose mean transform becomes the identity."""
         mean = np.concatenate([maplr.IDENTITY.ravel(), donor.prior.mean[6:]])
         prior = ListenerPrior(mean, donor.prior.covariance)

@@ -27,7 +27,7 @@ class ColumnMap:
         columns = zip(inputs.T, self.knots, self.levels, strict=True)
         return np.array([np.interp(*column) for column in columns]).T
 
-    def weighted(self, weights: Array) -> "ColumnMap":
+    def weighted(self, weights: Array) -> ColumnMap:
         """With the columns' variances multiplied by `weights`."""
         return ColumnMap(self.knots, (self.levels * np.sqrt(weights)[:, None]).astype(np.float32))
 

@@ -29,7 +29,7 @@ class KnownSongs:
     taste_scale: float  # on new songs, taste also takes up the regression's errors
 
     @classmethod
-    def of(cls, places: Array, means: Array, taste_scale: float) -> "KnownSongs":
+    def of(cls, places: Array, means: Array, taste_scale: float) -> KnownSongs:
         nearest = [np.partition(block, 1)[:, 1] for block in _distances(places, places)]
         radii = _SAME_SONG * np.concatenate(nearest) + _ROUNDING
         return cls(places.astype(np.float32), radii, means, taste_scale)

@@ -72,14 +72,14 @@ class ListenerPrior:
         noise = (weights[..., None, None] * noise_covariance(cases.mean[..., 6:])).sum(axis=-3)
         return Posterior(mean, covariance, noise, log_evidence)
 
-    def refit(self, evidence: Evidence, hyperprior: "ListenerPrior", steps: int) -> "ListenerPrior":
+    def refit(self, evidence: Evidence, hyperprior: ListenerPrior, steps: int) -> ListenerPrior:
         """EM on many listeners, held towards `hyperprior` where they are few."""
         prior = self
         for _ in range(steps):
             prior = prior._em_step(evidence, hyperprior)
         return prior
 
-    def _em_step(self, evidence: Evidence, hyperprior: "ListenerPrior") -> "ListenerPrior":
+    def _em_step(self, evidence: Evidence, hyperprior: ListenerPrior) -> ListenerPrior:
         cases = self._cases(evidence)
         weights = normalise(cases.log_joint)[0] / np.repeat(SCALES, len(_NODES))
         usualness = weights.sum(axis=-1)

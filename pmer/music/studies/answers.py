@@ -18,7 +18,7 @@ class Answers:
     song_count: int
     listener_count: int
 
-    def take(self, rows: Array) -> "Answers":
+    def take(self, rows: Array) -> Answers:
         columns = self.song[rows], self.listener[rows], self.values[rows]
         return Answers(*columns, self.song_count, self.listener_count)
 
@@ -42,14 +42,14 @@ class Answers:
         spread = np.sqrt(self.by_listener(x * x) * self.by_listener(y * y))
         return ratio(self.by_listener(x * y), spread)
 
-    def averaged(self) -> "Answers":
+    def averaged(self) -> Answers:
         """One rating for each listener and song."""
         _, first, pair = self._pairs
         means = np.bincount(pair, self.values) / np.bincount(pair)
         columns = self.song[first], self.listener[first], means
         return Answers(*columns, self.song_count, self.listener_count)
 
-    def repeats(self) -> tuple["Answers", Array]:
+    def repeats(self) -> tuple[Answers, Array]:
         """The ratings of songs that their listener had rated before, and those first ratings."""
         _, first, pair = self._pairs
         again = first[pair] != np.arange(len(pair))

@@ -21,7 +21,7 @@ class FramedClip(NamedTuple):
     span: slice  # from the first kept frame to the last
 
     @classmethod
-    def of(cls, samples: Array, settings: SpeechFeatureSettings) -> "FramedClip":
+    def of(cls, samples: Array, settings: SpeechFeatureSettings) -> FramedClip:
         samples = np.asarray(samples, np.float32)
         if settings.version > 1 and settings.style != "kaldi":  # Kaldi removes each frame's offset
             samples = samples - samples.mean()

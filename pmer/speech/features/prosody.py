@@ -93,7 +93,8 @@ def _comb_depths(log_power: Array, pitch: Array) -> list[Array]:
     step = (2 * np.pi * _BIN_HERTZ) / np.maximum(pitch, LOWEST_PITCH)
     comb = np.cos(step[:, None] * np.arange(_BINS, dtype=np.float32))
     bands = [
-        (log_power[:, b], comb[:, b]) for b in map(_bins, (50, 1000, 2000), (1000, 2000, 4000))
+        (log_power[:, b], comb[:, b])
+        for b in map(_bins, (50, 1000, 2000), (1000, 2000, 4000), strict=True)
     ]
     return [np.vecdot(a, b) / a.shape[1] - a.mean(axis=1) * b.mean(axis=1) for a, b in bands]
 

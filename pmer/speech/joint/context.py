@@ -34,7 +34,7 @@ class Heard(NamedTuple):
     prints: Array  # without columns, if voices are not to be sought
 
     @classmethod
-    def of(cls, model: Classifier, vectors: Array, settings: ClusterSettings) -> "Heard":
+    def of(cls, model: Classifier, vectors: Array, settings: ClusterSettings) -> Heard:
         rows = model.scaling.apply(vectors - vectors.mean(axis=0))
         rows -= rows.mean(axis=0)
         relative, variances = rows @ model.relative, rows.var(axis=0)
@@ -83,7 +83,7 @@ class Context:
         speakers: Array,
         settings: ClusterSettings,
         voice_merit: Array,
-    ) -> "Context":
+    ) -> Context:
         """`speakers` are numbered, and −1 where unknown."""
         heard = Heard.of(model, vectors, settings)
         has_speaker = (speakers >= 0) & (settings.centre_speakers != "never")
@@ -111,7 +111,7 @@ class Context:
             settings.adaptation,
         )
 
-    def take(self, rows: Array) -> "Context":
+    def take(self, rows: Array) -> Context:
         """The same clips in another order."""
         lists = ("absolute", "relative", "voices", "has_speaker")
         parts = {name: getattr(self, name)[rows] for name in lists}

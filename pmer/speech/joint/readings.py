@@ -84,7 +84,7 @@ def evidence_of(
         start = context.taught(number, view, targets)
         regression = context.regressions[number]
         trained = self_train(start, centres, regression, shares, targets, context.adaptation)
-        found = [3 * trained.nearness, trained.predicted, trained.memberships]
+        found: list[Any] = [3 * trained.nearness, trained.predicted, trained.memberships]
         found += [2 * view, 2 * own, 3 * (start - view)]
         found += [own_nearness, cues.nearness_to_training(view, centres)]
         np.stack(np.broadcast_arrays(*found), axis=-1, out=of_clips[number])

@@ -21,12 +21,12 @@ class View(NamedTuple):
     size: float  # the rows' mean squared length, which the kernel is divided by
 
     @classmethod
-    def of(cls, gram: Array) -> "View":
+    def of(cls, gram: Array) -> View:
         """The clips as they are."""
         size = float(np.trace(gram)) / len(gram) + 1e-9
         return cls(np.zeros_like(gram), gram / size, leave_one_out(gram / size, _PENALTY), size)
 
-    def within(self, *groupings: Array, weights: Array | None = None) -> "View":
+    def within(self, *groupings: Array, weights: Array | None = None) -> View:
         """Each clip less the mean of the others in its group, averaged over the groupings."""
         offsets = np.zeros_like(self.kernel)
         for number, groups in enumerate(groupings):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from librosa.effects import trim
 
 from pmer.arrays import Array
 from pmer.data.recordings import Recordings
@@ -87,6 +88,4 @@ def _drawn(
 
 
 def _trimmed(samples: Array) -> Array:
-    from librosa.effects import trim
-
     return trim(samples, top_db=30, frame_length=512, hop_length=128)[0]
