@@ -85,11 +85,14 @@ def test_fitting_gives_weights_like_the_shipped_ones_that_follow_the_teacher(wei
     torch.manual_seed(0)
     source = torch.from_numpy(np.concatenate([voice(seed, "sad") for seed in range(40)])).half()
     taught = lessons.lessons(variations.Variations([source], [1]), 3)
-    errors, measure = [], fit._errors
-    monkeypatch.setattr(fit, "_errors", lambda *args: errors.append(measure(*args)) or errors[-1])
-    fitted = fit.fit_student(taught, 60)
-    assert {name: each.shape for name, each in fitted.items()} == {
+    assert {name: each.shape for name, each in fit.fit_student(taught, 0).items()} == {
         name: each.shape for name, each in weights.items()
     }
+    # A narrow one, as few processors are quick in bfloat16.
+    for size in ("_WIDTH", "_WIDE", "_TOP"):
+        monkeypatch.setattr(fit, size, 24)
+    errors, measure = [], fit._errors
+    monkeypatch.setattr(fit, "_errors", lambda *args: errors.append(measure(*args)) or errors[-1])
+    fit.fit_student(taught, 150)
     first, *_, last = np.reshape([each[0].item() for each in errors], (-1, 6)).mean(1)
     assert last < 0.9 * first
