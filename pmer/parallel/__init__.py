@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import pickle
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -24,10 +25,11 @@ from pmer.parallel.processes import processes
 _LARGEST_BATCH = 128
 
 tqdm.monitor_interval = 0  # its thread would be unsafe to fork
+tqdm.set_lock(threading.RLock())  # its own would start a process that outlives the run
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def progress(label: str | None, total: int) -> tqdm:

@@ -9,10 +9,11 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from pmer.errors import PmerError, uninterrupted
-from pmer.parallel import Workers, in_order, on_one_thread
+from pmer.parallel import Workers, in_order, on_one_thread, tls
 
 _GRACE_SECONDS = 10  # in which a worker that Dask restarts is back
 _WAIT_MINUTES = 60
@@ -80,6 +81,7 @@ class DaskWorkers(Workers):
 
 @contextmanager
 def open_cluster(scheduler: str, count: int | None) -> Iterator[DaskWorkers]:
+    tls.dask_setup()
     with ExitStack() as stack:
         cluster = None
         try:
@@ -129,30 +131,31 @@ def _job_queue(name: str) -> Iterator[Any]:
         from dask_jobqueue import SGECluster, SLURMCluster
 
     own = dask.config.get(f"jobqueue.{name}")
+    shared = Path(os.path.expandvars(own.get("shared-temp-directory") or ".")).expanduser()
     private = {"dashboard": False, "dashboard_address": _PRIVATE_ADDRESS}
     options: dict[str, Any] = {
         "security": True,
-        "shared_temp_directory": own.get("shared-temp-directory") or str(Path.cwd()),
         "scheduler_options": (own.get("scheduler-options") or {}) | private,
         "worker_extra_args": [
             *(own.get("worker-extra-args") or ()),
             *("--no-dashboard", "--dashboard-address", _PRIVATE_ADDRESS),
+            *("--preload", tls.__name__, "--preload-nanny", tls.__name__),
         ],
     }
     if name == "sge":
         options["job_extra_directives"] = _sge_directives(own)
     loop_log = logging.getLogger("tornado.application")  # it repeats a refusal as a traceback
-    cluster = (SLURMCluster if name == "slurm" else SGECluster)(**options)
-    loop_log.disabled = True
-    try:
-        yield cluster
-    finally:
-        with suppress(AssertionError):  # Dask's, about a job that the queue refused
-            cluster.close()
-        loop_log.disabled = False
-        for part in vars(cluster).values():
-            if getattr(part, "delete", None) is True:  # a key's file, which Dask may leave behind
-                part.close()
+    kind = SLURMCluster if name == "slurm" else SGECluster
+    # Dask itself may leave the keys behind.
+    with TemporaryDirectory(prefix=".pmer-keys-", dir=shared.resolve()) as keys:
+        cluster = kind(shared_temp_directory=keys, **options)
+        loop_log.disabled = True
+        try:
+            yield cluster
+        finally:
+            with suppress(AssertionError):  # Dask's, about a job that the queue refused
+                cluster.close()
+            loop_log.disabled = False
 
 
 def _sge_directives(own: dict[str, Any]) -> list[str]:
