@@ -1,3 +1,4 @@
+import os
 import sys
 
 import numpy as np
@@ -93,6 +94,19 @@ def test_whisper_needs_no_torch():
         f"embed(numpy.ones(8000), '{TINY}'); print(*sys.modules)"
     )
     assert "torch" not in process(sys.executable, "-c", code).stdout.split()
+
+
+def test_the_libraries_send_no_telemetry(tmp_path):
+    code = (
+        "import numpy; from pmer.core.encoder import embed;"
+        f"embed(numpy.ones(8000), '{TINY}');"
+        "from huggingface_hub import constants; print(constants.HF_HUB_DISABLE_TELEMETRY)"
+    )
+    kept = {name: os.environ[name] for name in ("HF_HOME", "PATH")}
+    kept |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    identity(TINY)  # downloads it
+    assert process(sys.executable, "-c", code, env=kept).stdout == "True\n"
+    assert [path.name for path in tmp_path.iterdir()] == ["pmer"]
 
 
 def test_weights_are_known_by_their_content(tmp_path):

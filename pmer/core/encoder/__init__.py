@@ -1,6 +1,7 @@
 """A pretrained network's view of a clip: the mean and deviation of its hidden layers."""
 
 import json
+import os
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -21,6 +22,10 @@ __all__ = ["RATE", "STUDENT", "EncoderUnavailable", "embed", "fetch", "identity"
 _LONGEST_PIECE = 30 * RATE  # all that Whisper's position table covers
 _SHORTEST_PIECE = RATE // 10
 _LOADING = threading.Lock()
+
+# Or ONNX Runtime would keep an id for the machine, and both would report on runs to their makers.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 Network = Callable[[Array], Array]  # from samples to layers × frames × width
 
