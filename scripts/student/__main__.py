@@ -12,7 +12,7 @@ import soxr
 import torch
 
 from pmer.core.encoder.spectrogram import RATE
-from pmer.core.encoder.student import WEIGHTS
+from pmer.core.encoder.student import WEIGHTS, packed
 from pmer.data.folders import audio_files
 from pmer.io.audio import Audio
 from pmer.speech.features.framed_clip import FramedClip
@@ -44,4 +44,5 @@ torch.set_num_threads(1)
 torch.set_flush_denormal(True)
 sources = [_joined(name, step) for name, (_, step) in _CORPORA.items()]
 variations = Variations(sources, [odds for odds, _ in _CORPORA.values()])
-np.savez(WEIGHTS, allow_pickle=False, **fit_student(lessons(variations, _LESSONS), _STEPS))
+weights = fit_student(lessons(variations, _LESSONS), _STEPS)
+np.savez(WEIGHTS, allow_pickle=False, **packed(weights))

@@ -41,7 +41,7 @@ def fit_student(lessons: list[Lesson], steps: int) -> dict[str, Array]:
             optimiser.param_groups[0]["lr"] = share * optimiser.defaults["lr"]
             optimiser.step()
     kept = (name for name in weights if not name.startswith(("frames", "means")))
-    return {name: weights[name].detach().half().numpy() for name in kept}
+    return {name: weights[name].detach().numpy() for name in kept}
 
 
 def _errors(weights: dict[str, Tensor], lesson: Lesson) -> tuple[Tensor, Tensor]:

@@ -21,11 +21,25 @@ REACHES = (1, 2, 4, 1, 8, 2)  # rows to either side that each block looks at
 class Student:
     def __init__(self) -> None:
         with np.load(WEIGHTS) as arrays:
-            self._weights = {name: each.astype(np.float32) for name, each in arrays.items()}
+            self._weights = unpacked(arrays)
 
     def __call__(self, samples: Array) -> Array:
         """Its last layer alone: 1 × frames × width."""
         return forward(self._weights, spectrogram(samples, BANDS))[None]
+
+
+def packed(weights: Mapping[str, Array]) -> dict[str, Array]:
+    """A byte for each weight, and a step for each column. Biases so keep their whole value."""
+    arrays = {}
+    for name, each in weights.items():
+        steps = np.abs(np.atleast_2d(each)).max(axis=0) / 127 + 1e-30
+        arrays |= {name: np.rint(each / steps).astype(np.int8), f"{name} steps": steps}
+    return arrays
+
+
+def unpacked(arrays: Mapping[str, Array]) -> dict[str, Array]:
+    names = (name for name in arrays if not name.endswith(" steps"))
+    return {name: arrays[name] * arrays[f"{name} steps"] for name in names}
 
 
 def forward(weights: Mapping[str, Any], mel: Any, xp: Any = np) -> Any:
