@@ -154,17 +154,19 @@ def labels() -> dict[str, str]:
             draws = (corpus.rng.permutation(corpus.rows)[:count] for _ in range(DRAWS))
             return [float(np.mean([right(whole, rows, words) for rows in draws]))]
 
-        def suggested() -> float:
+        def suggested(words: Array) -> float:
             """The choice is not random, so each draw leaves a tenth of the clips out."""
             rows = corpus.rng.permutation(corpus.rows)[len(corpus.rows) // 10 :]
             own = among(rows)
-            return right(own, own.next_to_label({}, 25, np.ones(len(rows), bool)), truth[rows])
+            return right(own, own.next_to_label({}, 25, np.ones(len(rows), bool)), words[rows])
 
         whole, truth = among(corpus.rows), corpus.truth
         found: Figures = {f"{count} labels": random(count, truth) for count in (0, 10, 25, 50)}
-        found["25 suggested labels"] = [np.mean([suggested() for _ in range(DRAWS)])]
+        found["25 suggested labels"] = [np.mean([suggested(truth) for _ in range(DRAWS)])]
+        new = np.char.add("my ", truth.astype(str))
         return found | {
-            "25 labels, all new words": random(25, np.char.add("my ", truth.astype(str)))
+            "25 labels, all new words": random(25, new),
+            "25 suggested, all new words": [np.mean([suggested(new) for _ in range(DRAWS)])],
         }
 
     return {"labels": _table("general", list(TITLES)[:5], figures)}

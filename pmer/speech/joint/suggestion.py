@@ -6,7 +6,7 @@ from pmer.arrays import Array
 from pmer.speech.joint.context import LABEL_PENALTY, Context
 
 _LEAST_ERROR = 0.1  # the user may have another word even for a clip that the model is sure of
-_CLASS_VARIANCE = 0.3  # and then for its whole class
+_CLASS_VARIANCE = 4.0  # and then for its whole class, so each class is asked about early
 
 
 def most_informative(
