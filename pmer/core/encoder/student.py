@@ -30,7 +30,7 @@ class Student:
 
 def packed(weights: Mapping[str, Array]) -> dict[str, Array]:
     """A byte for each weight, and a step for each column. Biases so keep their whole value."""
-    arrays = {}
+    arrays: dict[str, Array] = {}
     for name, each in weights.items():
         steps = np.abs(np.atleast_2d(each)).max(axis=0) / 127 + 1e-30
         arrays |= {name: np.rint(each / steps).astype(np.int8), f"{name} steps": steps}
