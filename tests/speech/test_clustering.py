@@ -367,7 +367,7 @@ def test_suggestions_are_distinct_unlabelled_and_cover_the_emotions(space):
 def test_the_first_suggestions_ask_about_every_group_that_is_found(space, seed):
     inference = JointInference(space, balanced(4, 30, strength=3, seed=seed)[0], None, DEFAULT)
     groups = inference.posterior().beliefs.argmax(axis=1)
-    assert set(groups[inference.next_to_label({}, 6, np.ones(120, bool))]) == set(groups)
+    assert set(groups[inference.next_to_label({}, 4, np.ones(120, bool))]) == set(groups)
 
 
 @pytest.mark.parametrize("known", [False, True])
