@@ -26,7 +26,7 @@ from pmer.music.given_ratings import GivenRatings
 from pmer.music.kernel.columns import squared_distances
 from pmer.music.settings import AdaptSettings
 from pmer.music.song_model import SongModel, train_song_model
-from pmer.parallel import Workers
+from pmer.parallel import Workers, one_blas_thread
 
 UNNAMED_LISTENER = "me"
 SECTIONS = ("seed", "music_features", "acoustic", "background", "adaptation")
@@ -50,7 +50,8 @@ class MusicModel:
         features = extract_features(songs, extractor(settings.music_features), workers)
         rows = np.flatnonzero(features.usable)
         acoustic = train_acoustic_model(features, rows, settings.acoustic, settings.seed, workers)
-        model = train_song_model(songs, features, ratings, acoustic, settings, workers)
+        with one_blas_thread():  # or its last bits would depend on the number of cores
+            model = train_song_model(songs, features, ratings, acoustic, settings, workers)
         return cls(Training.of(settings, SECTIONS, features, ratings), model)
 
     def features_of(self, songs: Recordings, workers: Workers) -> FeatureTable:
