@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pmer.arrays import Array
-from pmer.core.fourier import rfft
+from pmer.core.fourier import rfft, triangular_bands
 from pmer.core.framing import frame_view
 
 RATE = 16_000
@@ -97,6 +97,4 @@ def _window() -> Array:
 @cache
 def _filter_bank() -> Array:
     edges = 700 * (np.geomspace(1 + 60 / 700, 1 + 7600 / 700, BANDS + 2) - 1)
-    bins = np.fft.rfftfreq(FFT, 1 / RATE)
-    triangles = [np.interp(bins, corners, [0, 1, 0]) for corners in sliding_window_view(edges, 3)]
-    return np.column_stack(triangles).astype(np.float32)
+    return triangular_bands(np.fft.rfftfreq(FFT, 1 / RATE), edges).astype(np.float32)

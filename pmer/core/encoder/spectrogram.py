@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pmer.arrays import Array
-from pmer.core.fourier import rfft
+from pmer.core.fourier import rfft, triangular_bands
 from pmer.core.framing import frame_view
 
 RATE, FRAME, HOP = 16000, 400, 160
@@ -32,5 +32,5 @@ def mel_filters(bands: int) -> Array:
     step = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(RATE / 2000) / step, bands + 2)
     edges = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp(step * (mels - 15)))
-    triangles = [np.interp(HERTZ, edges[band : band + 3], [0, 1, 0]) for band in range(bands)]
-    return (np.transpose(triangles) * 2 / (edges[2:] - edges[:-2])).astype(np.float32)
+    # Another order in memory could change the last bits of the features.
+    return (triangular_bands(HERTZ, edges) * 2 / (edges[2:] - edges[:-2])).astype(np.float32, "F")

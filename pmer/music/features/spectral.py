@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 
 from pmer.arrays import Array
+from pmer.core.fourier import triangular_bands
 from pmer.core.framing import frame_view
 
 RATE = 22050
@@ -229,11 +230,10 @@ def _magnitude_weights() -> Array:
 def _power_weights() -> list[tuple[slice, Array]]:
     """Triangular bands on the HTK mel scale, then pitch classes from 100 to 5,000 Hz."""
     edges = 700 * np.expm1(np.linspace(0, np.log1p(RATE / 2 / 700), MEL_BANDS + 2))
-    mel = [np.interp(FREQUENCIES, edges[band : band + 3], [0, 1, 0]) for band in range(MEL_BANDS)]
     pitched = np.flatnonzero((FREQUENCIES >= 100) & (FREQUENCIES <= 5000))
     chroma = np.zeros((BINS, 12))
     chroma[pitched, np.rint(pitch(FREQUENCIES[pitched])).astype(int) % 12] = 1
-    weights = np.column_stack([*mel, chroma]).astype(np.float32)
+    weights = np.hstack([triangular_bands(FREQUENCIES, edges), chroma]).astype(np.float32)
     # Most weights are zero: keep the blocks that hold the others.
     blocks = []
     for columns in (slice(0, 24), slice(24, 32), slice(32, MEL_BANDS), slice(MEL_BANDS, None)):

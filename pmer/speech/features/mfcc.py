@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from pmer.arrays import Array
+from pmer.core.fourier import triangular_bands
 from pmer.core.framing import deltas, frame_view
 
 RATE = 16000
@@ -99,9 +100,7 @@ def _filter_bank(style: Style) -> Array:
         bins = np.log1p(bins / 700)
     else:
         edges = 700 * np.expm1(edges)
-    rising = (bins[:, None] - edges[:-2]) / (edges[1:-1] - edges[:-2])
-    falling = (edges[2:] - bins[:, None]) / (edges[2:] - edges[1:-1])
-    return np.repeat(np.maximum(0, np.minimum(rising, falling)), 2, axis=0).astype("f4")
+    return np.repeat(triangular_bands(bins, edges), 2, axis=0).astype("f4")
 
 
 @cache
