@@ -86,6 +86,12 @@ def unit_rows(rows: Array) -> Array:
     return rows / np.sqrt(np.maximum(np.vecdot(rows, rows), 1e-30))[:, None]
 
 
+def in_bytes(matrix: Array) -> tuple[Array, Array]:
+    """Rounded to int8, and each column's step. A vector counts as one row."""
+    steps = np.abs(np.atleast_2d(matrix)).max(axis=0) / 127 + 1e-30
+    return np.rint(matrix / steps).astype(np.int8), steps
+
+
 def softmax(scores: Array) -> Array:
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)

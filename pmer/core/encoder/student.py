@@ -10,6 +10,7 @@ import numpy as np
 
 from pmer import starter
 from pmer.arrays import Array
+from pmer.core.algebra import in_bytes
 from pmer.core.encoder.spectrogram import spectrogram
 
 STUDENT = "student"  # its name as an encoder
@@ -32,8 +33,7 @@ def packed(weights: Mapping[str, Array]) -> dict[str, Array]:
     """A byte for each weight, and a step for each column. Biases so keep their whole value."""
     arrays: dict[str, Array] = {}
     for name, each in weights.items():
-        steps = np.abs(np.atleast_2d(each)).max(axis=0) / 127 + 1e-30
-        arrays |= {name: np.rint(each / steps).astype(np.int8), f"{name} steps": steps}
+        arrays[name], arrays[f"{name} steps"] = in_bytes(each)
     return arrays
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from pmer.arrays import Array
+from pmer.core.algebra import in_bytes
 from pmer.core.encoder.spectrogram import spectrogram
 from pmer.errors import PmerError
 from pmer.io.cache import Cache, file_state
@@ -136,8 +137,8 @@ class _Graph:
     def linear(self, rows: str, name: str, weight: Array | None = None) -> str:
         weight = self._tensors(f"{name}.weight") if weight is None else weight
         if self._int8 and name != "conv1":  # rounding the spectrogram itself costs the most
-            scales = np.abs(weight).max(axis=1) / 127 + 1e-30
-            rounded = self.constant(np.rint(weight.T / scales), "i1"), self.constant(scales)
+            whole, steps = in_bytes(weight.T)
+            rounded = self.constant(whole, "i1"), self.constant(steps)
             rows = self.add("DynamicQuantizeMatMul", rows, *rounded, domain=_CONTRIB)
         else:
             rows = self.add("MatMul", rows, self.constant(weight.T))
