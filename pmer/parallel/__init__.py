@@ -28,10 +28,6 @@ tqdm.monitor_interval = 0  # its thread would be unsafe to fork
 tqdm.set_lock(threading.RLock())  # its own would start a process that outlives the run
 
 
-def usable_cores() -> int:
-    return os.process_cpu_count() or 1
-
-
 def progress(label: str | None, total: int) -> tqdm:
     """A bar on standard error, shown on a terminal once the work has lasted a second."""
     return tqdm(total=total, desc=label, delay=1, leave=False, disable=None if label else True)
@@ -43,7 +39,7 @@ class Workers:
     remote = False
 
     def __init__(self, count: int | None = None) -> None:
-        self.count = whole(count, "jobs") or usable_cores()
+        self.count = whole(count, "jobs") or os.process_cpu_count() or 1
 
     def map[Shard, Result](
         self,

@@ -14,8 +14,7 @@ from pmer.core.framing import deltas
 from pmer.speech.features.mfcc import HOP, RATE, cepstra
 from pmer.speech.features.prosody import voice_contours
 
-SUMMARY_SIZE = 825
-MEAN_SPECTRA = 159  # its last columns
+MEAN_SPECTRA = 159  # the summary's last columns
 _FEWEST_FRAMES = 5  # a statistic over fewer voiced or unvoiced frames borrows the likeliest others
 _USUAL_PITCH = 150.0  # hertz; stands in where nothing is voiced
 _MODULATION_EDGES = (0.5, 2, 4, 6, 9, 14, 22, 35, 50)  # hertz
